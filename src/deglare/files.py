@@ -1,0 +1,76 @@
+"""Finding image files, and writing files so that a crash leaves no half of one."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from deglare.errors import InputNotFoundError, OutputError
+
+IMAGE_SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .avif .bmp .pgm .ppm .pnm .heic .heif".split()  # noqa: SIM905
+)
+OUTPUT_MARKER = ".deglare-output"
+"""Left in an output folder that lies inside an input folder, so that no run takes its files for inputs."""
+PARTIAL_NAME = ".deglare-{}.partial"
+
+
+def find_images(folder: Path) -> list[Path]:
+    """Every image below `folder`, sorted. Hidden files, hidden folders and marked outputs are passed over."""
+    if not folder.is_dir():
+        raise InputNotFoundError(f"{folder}: no such folder")
+    images = sorted(walk_images(folder))
+    if not images:
+        raise InputNotFoundError(f"{folder}: no images in this folder")
+    return images
+
+
+def walk_images(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in parents:  # A link that leads back up.
+        return
+    try:
+        entries = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    except OSError as error:
+        raise InputNotFoundError(f"{folder}: cannot be listed ({error.strerror})") from error
+    for path in entries:
+        if not path.is_dir():
+            if path.suffix.lower() in IMAGE_SUFFIXES:
+                yield path
+        elif not os.path.exists(path / OUTPUT_MARKER):
+            yield from walk_images(path, parents | {real})
+
+
+def make_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"{folder}: cannot be used as a folder ({error.strerror})") from error
+    return folder
+
+
+@contextmanager
+def atomic_path(target: Path, *, durable: bool = False) -> Iterator[Path]:
+    """Yield a hidden path to write to, which becomes `target` only if the block succeeds.
+
+    `durable` also waits for the disk, so that the file outlives a power cut.
+    """
+    partial = make_folder(target.parent) / PARTIAL_NAME.format(secrets.token_hex(8))
+    try:
+        try:
+            yield partial
+            if durable:
+                with partial.open("r+b") as file:
+                    os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise OutputError(f"{target}: cannot be written ({error.strerror or error})") from error
+
+
+def sweep_partials(folder: Path) -> None:
+    """Delete what killed writers left in `folder`."""
+    for partial in folder.glob(PARTIAL_NAME.format("*")):
+        partial.unlink(missing_ok=True)
