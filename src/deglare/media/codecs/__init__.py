@@ -1,0 +1,1 @@
+"""One module for each file format, with `read(path)` and `write(picture, path)`."""

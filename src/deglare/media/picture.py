@@ -1,0 +1,59 @@
+"""A decoded image file: its pixels as stored, and what must travel with them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deglare.errors import ImageError
+
+MAX_PIXELS = 500_000_000
+LUMA = (0.299, 0.587, 0.114)
+
+Planes = NDArray[np.float32]
+"""C x H x W display values in 0..1."""
+Pixels = NDArray[Any]
+"""H x W or H x W x C; uint8, uint16 or float."""
+
+
+@dataclass(frozen=True)
+class Tags:
+    icc: bytes | None = None
+    exif: bytes | None = None
+    """A TIFF structure, without JPEG's `Exif` prefix."""
+    xmp: bytes | None = None
+    dpi: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: Pixels
+    """Gray, gray and alpha, RGB, RGBA, or CMYK. Never rotated by the orientation tag."""
+    tags: Tags = field(default_factory=Tags)
+    cmyk: bool = False
+    white_level: int | None = None
+    """The value of white, if the file states one."""
+    packed_bits: int | None = None
+    """1, 2 or 4 for gray that the file packs below a byte. The pixels are stretched to 0..255."""
+    palette: Pixels | None = None
+    """N x C, if the file stores indices."""
+    source: Path | None = None
+    """A file of the same format, from which a writer takes what only that format has."""
+
+    @property
+    def channels(self) -> int:
+        return 1 if self.pixels.ndim == 2 else int(self.pixels.shape[2])
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.channels == 5 if self.cmyk else self.channels in (2, 4)
+
+
+def check_header(width: int, height: int, frames: int = 1) -> None:
+    """Refuse a file before any of its pixels are decoded."""
+    if width * height > MAX_PIXELS:
+        raise ImageError(f"{width} x {height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels")
+    if frames > 1:
+        raise ImageError(f"multi-page or animated ({frames} frames); save each frame as its own file")

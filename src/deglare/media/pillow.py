@@ -1,0 +1,58 @@
+"""Between pictures and Pillow, for what libvips cannot read or write."""
+
+import io
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from deglare.media.picture import Picture, Pixels
+from deglare.media.tags import EXIF_PREFIX
+
+
+def palette_of(image: Image.Image) -> Pixels | None:
+    """An indexed image's colours as N x 3, or N x 4 if some are transparent."""
+    if image.mode != "P":
+        return None
+    image.load()
+    image.apply_transparency()
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    return np.array(image.getpalette(mode), np.uint8).reshape(-1, len(mode))
+
+
+def to_image(picture: Picture) -> Image.Image:
+    if picture.cmyk:
+        return Image.frombuffer(
+            "CMYK", picture.pixels.shape[1::-1], picture.pixels.ravel(), "raw", "CMYK", 0, 1
+        )
+    return Image.fromarray(picture.pixels)
+
+
+def to_indexed(pixels: Pixels, palette: Pixels) -> Image.Image:
+    """Each pixel as its nearest colour. Pillow's own quantiser moves even colours that are in the palette."""
+    # Transparency must never be traded for a closer colour.
+    weights = np.array([1, 1, 1, 1000][: palette.shape[1]])
+    colours = palette * weights
+    indices = np.empty(pixels.shape[:2], np.uint8)
+    for row, samples in zip(indices, pixels, strict=True):
+        row[:] = ((colours**2).sum(1) - (2.0 * samples * weights) @ colours.T).argmin(1)
+    image = Image.fromarray(indices)
+    image.putpalette(palette.tobytes(), "RGBA"[: palette.shape[1]])
+    return image
+
+
+def tag_options(picture: Picture) -> dict[str, Any]:
+    tags = picture.tags
+    options = {
+        "icc_profile": tags.icc,
+        "exif": tags.exif and EXIF_PREFIX + tags.exif,
+        "xmp": tags.xmp,
+        "dpi": tags.dpi,
+    }
+    return {name: value for name, value in options.items() if value}
+
+
+def encode(image: Image.Image, format_name: str, **options: Any) -> bytes:
+    encoded = io.BytesIO()
+    image.save(encoded, format_name, **options)
+    return encoded.getvalue()
