@@ -1,0 +1,126 @@
+"""The generator of Xu, Li and Chen 2021, "Highlight Removal from A Single Grayscale Image Using Attentive
+GAN". Equation numbers are the paper's."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from deglare.networks.base import Network, Prediction, extent_from
+from deglare.weights.header import Needs
+
+
+class ConvLSTM(nn.Module):
+    """Eq. 3. Each peephole weight is one number for a channel, so that any picture size fits."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gates = nn.Conv2d(2 * width, 4 * width, 3, padding=1)
+        self.peepholes = nn.Parameter(torch.zeros(3, width, 1, 1))
+
+    def forward(self, features: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        admit, forget, candidate, emit = self.gates(torch.cat([features, hidden], 1)).chunk(4, 1)
+        admit, forget, emit = (
+            torch.sigmoid(gate + peephole * cell)
+            for gate, peephole in zip((admit, forget, emit), self.peepholes.unbind(), strict=True)
+        )
+        cell = forget * cell + admit * candidate.tanh()
+        return emit * cell.tanh(), cell
+
+
+class ResidualLayer(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(width, width, 3, padding=1) for _ in range(2))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.relu(features + self.second(self.first(features).relu()))
+
+
+class AttentionModule(nn.Module):
+    """Figure 5's block, run `recursions` times with the same weights. Returns each time's intensity mask."""
+
+    def __init__(self, width: int, recursions: int) -> None:
+        super().__init__()
+        self.recursions = recursions
+        self.extractor = nn.Sequential(
+            nn.Conv2d(2, width, 3, padding=1), nn.ReLU(), *(ResidualLayer(width) for _ in range(4))
+        )
+        self.memory = ConvLSTM(width)
+        self.mask_head = nn.Conv2d(width, 1, 3, padding=1)
+        nn.init.constant_(self.mask_head.get_parameter("bias"), -2)
+
+    def forward(self, image: Tensor) -> Tensor:
+        masks, state = [torch.full_like(image, 0.5)], None
+        for _ in range(self.recursions):
+            features = self.extractor(_channels_last(image, masks[-1]))
+            state = self.memory(features, *(state or (torch.zeros_like(features),) * 2))
+            masks.append(self.mask_head(state[0]).float().sigmoid())
+        return torch.cat(masks[1:], 1)
+
+
+class Autoencoder(nn.Module):
+    """Figure 6's choice with skip connections. Its output is in -1..1."""
+
+    def __init__(self, inputs: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.entry = nn.Conv2d(inputs, widths[0], 3, padding=1)
+        self.down = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv2d(fine, coarse, 4, 2, 1), nn.ReLU(), nn.Conv2d(coarse, coarse, 3, padding=1)
+            )
+            for fine, coarse in pairwise(widths)
+        )
+        self.up = nn.ModuleList(
+            nn.ConvTranspose2d(coarse, fine, 4, 2, 1) for fine, coarse in pairwise(widths)
+        )
+        self.join = nn.ModuleList(nn.Conv2d(2 * width, width, 3, padding=1) for width in widths[:-1])
+        self.head = nn.Conv2d(widths[0], 1, 1)
+
+    def forward(self, given: Tensor) -> Tensor:
+        skips = [self.entry(given).relu()]
+        for layer in self.down:
+            skips.append(layer(skips[-1]).relu())
+        features = skips.pop()
+        for level in reversed(range(len(skips))):
+            features = self.join[level](torch.cat([skips[level], self.up[level](features).relu()], 1)).relu()
+        return torch.tanh(self.head(features).float())
+
+
+def _channels_last(*maps: Tensor) -> Tensor:
+    """One-channel maps, joined in the layout in which convolutions are fastest."""
+    return torch.cat(maps, 1).contiguous(memory_format=torch.channels_last)
+
+
+def generated(image: Tensor, output: Tensor, attention: Tensor | None = None) -> Prediction:
+    """A generator's `output` in -1..1 as a prediction. Its mask is where it took a tenth of white away."""
+    diffuse = (output + 1) / 2
+    mask_logit = (image - diffuse - 0.1) * 60
+    looks = mask_logit.sigmoid() if attention is None else attention
+    return Prediction(diffuse, image - diffuse, mask_logit, extent_from(image, diffuse), looks)
+
+
+class AttentionGenerator(Network):
+    """With no `recursions`, it is the plain U-Net of the paper's baselines and third ablation."""
+
+    architecture = "attention-gan"
+
+    def __init__(
+        self, widths: Sequence[int] = (32, 64, 128, 256, 256), attention_width: int = 32, recursions: int = 4
+    ) -> None:
+        super().__init__()
+        self.config = {"widths": list(widths), "attention_width": attention_width, "recursions": recursions}
+        self.needs = Needs(
+            channels=1, size_multiple=2 ** (len(widths) - 1), tile=640, context=64, coarsest=100
+        )
+        self.attention = AttentionModule(attention_width, recursions) if recursions else None
+        self.autoencoder = Autoencoder(2 if recursions else 1, widths)
+
+    def forward(self, image: Tensor) -> Prediction:
+        centred = image * 2 - 1
+        if self.attention is None:
+            return generated(image, self.autoencoder(centred))
+        masks = self.attention(centred)
+        return generated(image, self.autoencoder(_channels_last(centred, masks[:, -1:])), masks)

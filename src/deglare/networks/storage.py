@@ -1,0 +1,54 @@
+"""Networks to and from safetensors files. Nothing is pickled."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from deglare.errors import ModelError
+from deglare.files import atomic_path
+from deglare.networks.attention_gan import AttentionGenerator
+from deglare.networks.base import Network
+from deglare.networks.fill_net import FillNet
+from deglare.networks.mspat import MsPAT
+from deglare.networks.resnet_generator import ResNetGenerator
+from deglare.weights.header import Header
+
+ARCHITECTURES: dict[str, type[Network]] = {
+    network.architecture: network for network in (FillNet, MsPAT, AttentionGenerator, ResNetGenerator)
+}
+
+
+def describe(network: Network, training: dict[str, Any]) -> Header:
+    return Header(network.architecture, network.config, network.needs, training)
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], header: Header) -> None:
+    content = save({name: tensor.contiguous() for name, tensor in tensors.items()}, header.to_metadata())
+    with atomic_path(path, durable=True) as partial:
+        partial.write_bytes(content)
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], Header]:
+    try:
+        with safe_open(path, "pt") as file:
+            header = Header.from_metadata(file.metadata(), path)
+            return {name: file.get_tensor(name) for name in file.keys()}, header  # noqa: SIM118
+    except (SafetensorError, OSError) as error:
+        raise ModelError(f"{path}: not a readable safetensors file ({error})") from error
+
+
+def load_network(path: Path) -> tuple[Network, Header]:
+    """The network stored at `path`, in evaluation mode on the CPU."""
+    tensors, header = read_tensors(path)
+    if header.architecture not in ARCHITECTURES:
+        raise ModelError(f"{path}: unknown architecture {header.architecture!r}; upgrade deglare")
+    try:
+        network = ARCHITECTURES[header.architecture](**header.config)
+        network.load_state_dict(tensors)
+    except (RuntimeError, TypeError) as error:
+        raise ModelError(f"{path}: its tensors are not the weights of a {header.architecture}") from error
+    return network.eval(), header
