@@ -1,0 +1,67 @@
+"""A batch of training pairs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from deglare.media.picture import LUMA
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Pictures with their truth. Each property is N x C x H x W, float, in 0..1."""
+
+    packed: Tensor
+    """uint8: the properties below, in order, along the channels. One tensor is quick to shuffle and turn."""
+
+    @classmethod
+    def pack(
+        cls,
+        image: Tensor,
+        diffuse: Tensor,
+        specular: Tensor,
+        *,
+        mask: Tensor,
+        mask_trust: Tensor,
+        trust: Tensor,
+    ) -> Self:
+        return cls((torch.cat([image, diffuse, specular, mask, mask_trust, trust], 1) * 255).round().byte())
+
+    def with_channels(self, channels: int) -> Self:
+        """RGB pairs as they are, or as gray for 1."""
+        if channels == 3:
+            return self
+        luma = torch.tensor(LUMA, device=self.packed.device).view(3, 1, 1)
+        gray = (self.packed[:, :9].unflatten(1, (3, 3)) * luma).sum(2).round().byte()
+        return type(self)(torch.cat([gray, self.packed[:, 9:]], 1))
+
+    @property
+    def image(self) -> Tensor:
+        return self._layer(0)
+
+    @property
+    def diffuse(self) -> Tensor:
+        return self._layer(1)
+
+    @property
+    def specular(self) -> Tensor:
+        return self._layer(2)
+
+    @property
+    def mask(self) -> Tensor:
+        return self.packed[:, -3:-2] / 255
+
+    @property
+    def mask_trust(self) -> Tensor:
+        """Each pixel's weight in a loss on `mask`: low where a photo may hold real glare of its own."""
+        return self.packed[:, -2:-1] / 255
+
+    @property
+    def trust(self) -> Tensor:
+        """The same for `diffuse` and `specular`. It is also 0 around glare of which only a mask is known."""
+        return self.packed[:, -1:] / 255
+
+    def _layer(self, number: int) -> Tensor:
+        return self.packed[:, :-3].chunk(3, 1)[number] / 255

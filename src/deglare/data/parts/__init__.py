@@ -1,0 +1,1 @@
+"""A path-traced data set of industrial parts, after Xu et al."""
