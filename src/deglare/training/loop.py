@@ -1,0 +1,137 @@
+"""The one training loop."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, Protocol
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from deglare.errors import OptionError, TrainingError
+from deglare.files import make_folder
+from deglare.networks.base import Network
+from deglare.networks.devices import choose_device
+from deglare.networks.export import export_onnx
+from deglare.networks.storage import ARCHITECTURES
+from deglare.training.batches import open_batches
+from deglare.training.monitor import Monitor
+from deglare.training.recipes import Recipe
+from deglare.training.run_folder import RunFolder
+
+LOG_EVERY = 10
+
+
+class Listener(Protocol):
+    def started(self, description: str, done: int, steps: int) -> None: ...
+
+    def advanced(self, done: int, loss: float, saved: bool) -> None: ...
+
+
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Confident sigmoids underflow into denormal numbers, which slow a CPU down many times."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_flushing_denormals()
+def train(
+    recipe: Recipe,
+    folder: Path,
+    listener: Listener,
+    *,
+    data: Path | None = None,
+    start: Network | None = None,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    precision: Literal["auto", "float32", "bfloat16"] = "auto",
+    save_every: int = 256,
+) -> None:
+    """Run `recipe` into `folder`, going on from its checkpoint if it has one, or else from `start`.
+
+    Under `accelerate launch` or `torchrun`, each process takes its own batches and the gradients are
+    averaged. The first process alone writes files and speaks to `listener`.
+    """
+    accelerator = _accelerator(device, precision)
+    torch.manual_seed(recipe.seed)
+    network = start.train() if start else ARCHITECTURES[recipe.architecture](**recipe.config)
+    needs = network.needs
+    if recipe.crop_size % needs.size_multiple or recipe.crop_size < 32:
+        raise OptionError(f"the crop size must be at least 32 and a multiple of {needs.size_multiple}")
+    critic = recipe.objective.make_critic(needs.channels)
+    has_critic = any(True for _ in critic.parameters())
+    batches = open_batches(
+        recipe, data, accelerator.device, accelerator.process_index, accelerator.num_processes
+    )
+
+    for module in (network, critic):
+        module.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimizers = recipe.optimizer.build(network)
+    critic_optimizers = recipe.optimizer.build(critic) if has_critic else []
+    setting = {"data": batches.fingerprint, "processes": accelerator.num_processes}
+    run = RunFolder(make_folder(folder), recipe, setting, network, critic, [*optimizers, *critic_optimizers])
+    first_step = run.restore()
+    replica, critic_replica = accelerator.prepare(network, critic)
+    monitor = None
+    if accelerator.is_main_process:
+        monitor = Monitor(run.logs, batches.samples().with_channels(needs.channels), first_step)
+        listener.started(batches.description, first_step, batches.steps)
+
+    def descend(
+        loss: Tensor, module: nn.Module, optimizers: list[torch.optim.Optimizer], rate: float
+    ) -> None:
+        accelerator.backward(loss)
+        if recipe.optimizer.gradient_limit:
+            accelerator.clip_grad_norm_(module.parameters(), recipe.optimizer.gradient_limit)
+        for optimizer in optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+            optimizer.step()
+            optimizer.zero_grad()
+
+    for step in range(first_step, batches.steps):
+        rate = recipe.learning_rate * recipe.optimizer.rate_share((step + 0.5) / batches.steps)
+        pairs = batches.at(step).with_channels(needs.channels)
+        prediction = replica(pairs.image.contiguous(memory_format=torch.channels_last))
+        logged = {}
+        if has_critic:
+            critic.requires_grad_(True)
+            logged["critic"] = recipe.objective.critic_loss(
+                prediction.diffuse.detach(), pairs, critic_replica
+            )
+            descend(logged["critic"], critic, critic_optimizers, rate)
+            critic.requires_grad_(False)
+        losses = recipe.objective.losses(prediction, pairs, critic)
+        total = torch.stack(list(losses.values())).sum()
+        descend(total, network, optimizers, rate)
+
+        done = step + 1
+        saving = done % save_every == 0 or done == batches.steps
+        if saving and not all(parameter.isfinite().all() for parameter in network.parameters()):
+            raise TrainingError(f"training diverged by step {done}; start again with a lower learning rate")
+        if monitor and saving:
+            run.save(done)
+            monitor.log_samples(done, network)
+        if monitor and (saving or done % LOG_EVERY == 0):
+            monitor.log_step(done, losses | logged, rate)
+            listener.advanced(done, total.item(), saving)
+
+    if monitor:
+        monitor.close()
+        if not run.graph.exists():
+            # A kill can fall between the last checkpoint and its weights file.
+            run.save(batches.steps)
+            export_onnx(run.weights, run.graph)
+    accelerator.end_training()
+
+
+def _accelerator(device: Literal["auto", "cpu", "cuda"], precision: str) -> Accelerator:
+    on_cpu = choose_device(device).type == "cpu"
+    mixed = precision == "bfloat16" or (
+        precision == "auto" and not on_cpu and torch.cuda.is_bf16_supported(False)
+    )
+    return Accelerator(cpu=on_cpu, mixed_precision="bf16" if mixed else "no")

@@ -1,0 +1,37 @@
+"""The objective of `fast`."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from deglare.data.pairs import Pairs
+from deglare.networks.base import Prediction
+from deglare.training.objectives.base import Objective
+
+VISIBLE_GLARE = 0.025
+
+
+@dataclass(frozen=True)
+class FillObjective(Objective):
+    detection_weight: float = 0.06
+    dice_weight: float = 0.3
+
+    def losses(self, prediction: Prediction, pairs: Pairs, critic: nn.Module) -> dict[str, Tensor]:
+        trust = pairs.trust
+        error = (prediction.diffuse - pairs.diffuse) * trust
+        extent = (pairs.specular.mean(1, keepdim=True) > VISIBLE_GLARE).float()
+        return {
+            "l1": error.abs().mean(),
+            # A root for each picture makes slight harm to a clean one matter beside a large highlight.
+            "rmse": (error.square().mean((1, 2, 3)) + 1e-6).sqrt().mean(),
+            "mask": self._detection(prediction.mask_logit, pairs.mask, pairs.mask_trust),
+            "extent": self._detection(prediction.extent_logit, extent, trust) / 2,
+        }
+
+    def _detection(self, logit: Tensor, truth: Tensor, trust: Tensor) -> Tensor:
+        entropy = functional.binary_cross_entropy_with_logits(logit, truth, trust)
+        found = logit.sigmoid()
+        overlap, total = (found * truth * trust).sum((1, 2, 3)), ((found + truth) * trust).sum((1, 2, 3))
+        dice = 1 - (2 * overlap + 20) / (total + 20)
+        return self.detection_weight * (entropy + self.dice_weight * dice.mean())

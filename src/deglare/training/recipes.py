@@ -1,0 +1,142 @@
+"""Recipes: everything that decides what a training run produces."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from deglare.errors import OptionError
+from deglare.training.objectives.base import Objective
+from deglare.training.objectives.fill import FillObjective
+from deglare.training.objectives.gan import GanObjective
+from deglare.training.objectives.mspat import MsPATObjective
+from deglare.training.optimizers import Adam, MuonAndAdam
+from deglare.weights.header import Header
+
+FINE_TUNE = "fine-tune"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    architecture: str
+    objective: Objective
+    optimizer: Adam | MuonAndAdam
+    learning_rate: float
+    length: int
+    batch_size: int
+    """Crops in one step of each process."""
+    crop_size: int
+    unit: Literal["steps", "epochs"] = "steps"
+    """What `length` counts."""
+    mirror: bool = True
+    """Whether a data set's pairs are flipped left to right at random."""
+    synthesizes: bool = False
+    """Whether it can do without a data set of pairs."""
+    reuse: int = 4
+    """How often each synthesized pair is shown, turned or mirrored. This saves time on a CPU."""
+    seed: int = 0
+    config: dict[str, Any] = field(default_factory=dict)
+    """Arguments for the network."""
+
+    def __post_init__(self) -> None:
+        amounts = {self.unit: self.length, "batch size": self.batch_size, "learning rate": self.learning_rate}
+        for name, amount in amounts.items():
+            if not amount > 0:
+                raise OptionError(f"{name} must be above 0, not {amount}")
+        if not 0 <= self.seed < 2**63:
+            raise OptionError(f"seed must be from 0 to 2^63, not {self.seed}")
+
+    def to_json(self) -> dict[str, Any]:
+        """The recipe as it reads back from a file."""
+        fields: dict[str, Any] = json.loads(json.dumps(asdict(self)))
+        return fields
+
+
+FAST = Recipe("fast", "fill-net", FillObjective(), MuonAndAdam(), 4e-3, 7168, 16, 128, synthesizes=True)
+
+MSPAT = Recipe("mspat", "mspat", MsPATObjective(), Adam((0.5, 0.999)), 2e-5, 60, 8, 200, unit="epochs")
+KARACAN_TABLE_4 = (
+    MSPAT,
+    # Named by the patch's side at the paper's 200 x 200.
+    *(replace(MSPAT, name=f"mspat-{7 * scale}", config={"scales": [scale] * 4}) for scale in (8, 4, 2, 1)),
+)
+
+GAN = Recipe(
+    "attention-gan", "attention-gan", GanObjective(), Adam((0.6, 0.9)), 2e-4, 200, 1, 192, "epochs", False
+)
+_UNET = {"recursions": 0}
+_PLAIN_GAN = GanObjective(ssim_weight=0, attention_weight=0, discriminator="picture")
+_PIX2PIX = replace(_PLAIN_GAN, mse_weight=0, l1_weight=100, discriminator="patch", conditional=True)
+XU_TABLE_1 = (
+    GAN,
+    replace(GAN, name="attention-gan-patch", objective=GanObjective(discriminator="patch")),
+    replace(GAN, name="attention-gan-no-ssim", objective=GanObjective(ssim_weight=0)),
+    replace(GAN, name="attention-gan-no-attention", objective=GanObjective(attention_weight=0), config=_UNET),
+    replace(GAN, name="resnet-gan", architecture="resnet-generator", objective=_PLAIN_GAN),
+    replace(GAN, name="unet-gan", objective=_PLAIN_GAN, config=_UNET),
+    replace(GAN, name="pix2pix", objective=_PIX2PIX, config=_UNET),
+)
+
+SMALL_NETWORKS: dict[str, dict[str, Any]] = {
+    "mspat": {"width": 64, "blocks": 2},
+    "attention-gan": {"widths": [16, 24, 32, 48, 64], "attention_width": 8},
+    "resnet-generator": {"width": 12, "blocks": 6},
+}
+
+
+def _small(recipe: Recipe) -> Recipe:
+    """A paper's recipe, cut down to minutes on two CPU cores."""
+    small = replace(
+        recipe,
+        name=f"{recipe.name}-small",
+        optimizer=MuonAndAdam(),
+        unit="steps",
+        config=SMALL_NETWORKS[recipe.architecture] | recipe.config,
+    )
+    if isinstance(recipe.objective, GanObjective):
+        objective = replace(recipe.objective, discriminator_width=8)
+        return replace(
+            small,
+            objective=objective,
+            learning_rate=3e-3,
+            length=3072,
+            batch_size=4,
+            crop_size=96,
+            mirror=True,
+        )
+    return replace(
+        small,
+        objective=MsPATObjective(removal_weight=30),
+        learning_rate=4e-3,
+        length=3072,
+        crop_size=128,
+        synthesizes=True,
+    )
+
+
+_PAPERS = (*KARACAN_TABLE_4, *XU_TABLE_1)
+RECIPES = {recipe.name: recipe for recipe in (FAST, *_PAPERS, *map(_small, _PAPERS))}
+
+
+def find_recipe(name: str, start: Header | None = None) -> Recipe:
+    """The recipe of that name. With a model to `start` from, it builds that model's network."""
+    if name == FINE_TUNE:
+        if start is None:
+            raise OptionError(f"{FINE_TUNE} needs a model to start from, such as --from fast")
+        original = find_recipe(start.training["recipe"]["name"].removeprefix(f"{FINE_TUNE}:"), start)
+        return replace(
+            original,
+            name=f"{FINE_TUNE}:{original.name}",
+            learning_rate=original.learning_rate / 4,
+            length=1000,
+            unit="steps",
+            synthesizes=False,
+        )
+    if name not in RECIPES:
+        raise OptionError(f"unknown recipe {name!r}; choose from: {', '.join([*RECIPES, FINE_TUNE])}")
+    recipe = RECIPES[name]
+    if start and start.architecture != recipe.architecture:
+        raise OptionError(
+            f"recipe {name!r} trains a {recipe.architecture}, but the model is a {start.architecture}"
+        )
+    return replace(recipe, config=start.config) if start else recipe

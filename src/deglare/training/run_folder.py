@@ -1,0 +1,88 @@
+"""A training run on disk: its checkpoint, its weights and its logs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from deglare.errors import TrainingError
+from deglare.networks.base import Network
+from deglare.networks.storage import describe, read_tensors, write_tensors
+from deglare.training.recipes import Recipe
+from deglare.weights.catalog import RUN_GRAPH, RUN_WEIGHTS
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+    recipe: Recipe
+    setting: Mapping[str, object]
+    """What else decides the result: the data and the number of processes."""
+    network: Network
+    critic: nn.Module
+    optimizers: list[Optimizer]
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.safetensors"
+
+    @property
+    def weights(self) -> Path:
+        return self.path / RUN_WEIGHTS
+
+    @property
+    def graph(self) -> Path:
+        return self.path / RUN_GRAPH
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    def save(self, step: int) -> None:
+        """Store the state after `step` steps. The checkpoint is one file, so it is never half new."""
+        tensors = {
+            f"{role}/{name}": tensor
+            for role, module in self._modules().items()
+            for name, tensor in module.state_dict().items()
+        }
+        for number, optimizer in enumerate(self.optimizers):
+            for index, state in optimizer.state_dict()["state"].items():
+                tensors |= {f"optimizer/{number}/{index}/{name}": value for name, value in state.items()}
+        header = describe(self.network, {"recipe": self.recipe.to_json(), **self.setting, "step": step})
+        write_tensors(self.checkpoint, tensors, header)
+        write_tensors(self.weights, self.network.state_dict(), header)
+
+    def restore(self) -> int:
+        """Load the checkpoint, if there is one, and return how many steps it has done."""
+        if not self.checkpoint.exists():
+            if self.weights.exists() or self.graph.exists():
+                raise TrainingError(
+                    f"{self.path}: holds a model but no checkpoint; train into another folder"
+                )
+            return 0
+        tensors, header = read_tensors(self.checkpoint)
+        stored = header.training | header.training["recipe"]
+        for name, value in {**self.recipe.to_json(), **self.setting}.items():
+            if stored.get(name) != value:
+                raise TrainingError(
+                    f"{self.path}: this run has {name} {stored.get(name)}, not {value}; "
+                    "repeat its options to resume it, or train into another folder"
+                )
+        for role, module in self._modules().items():
+            module.load_state_dict(_below(f"{role}/", tensors))
+        for number, optimizer in enumerate(self.optimizers):
+            state: dict[int, dict[str, Tensor]] = {}
+            for key, value in _below(f"optimizer/{number}/", tensors).items():
+                index, name = key.split("/")
+                state.setdefault(int(index), {})[name] = value
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+        return int(header.training["step"])
+
+    def _modules(self) -> dict[str, nn.Module]:
+        return {"network": self.network, "critic": self.critic}
+
+
+def _below(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
