@@ -1,0 +1,3 @@
+from deglare.cli.app import main
+
+main()

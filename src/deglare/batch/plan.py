@@ -1,0 +1,165 @@
+"""Deciding which input goes to which outputs, before any work, so that no file is lost."""
+
+import os
+import sys
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from deglare.batch.products import Product
+from deglare.errors import InputNotFoundError, OutputError
+from deglare.files import OUTPUT_MARKER, atomic_path, find_images, sweep_partials, walk_images
+
+Existing = Literal["refuse", "overwrite", "resume"]
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    outputs: tuple[tuple[Product, Path], ...]
+    """Those still to write. None are left if an earlier run made them all."""
+    mask: Path | None = None
+    """The user's own mask."""
+    conflict: str | None = None
+    """Why this job must not run."""
+
+
+def plan(
+    inputs: Sequence[Path],
+    products: Sequence[Product],
+    existing: Existing = "refuse",
+    mask: Path | None = None,
+) -> list[Job]:
+    """One job for each input image. Raises, with nothing written, if the run as a whole is unsafe."""
+    single = len(inputs) == 1 and not inputs[0].is_dir()
+    files = {product: _names_a_file(product, single) for product in products}
+    folders = [Path(product.destination) for product, is_file in files.items() if not is_file]
+    if mask and not mask.exists():
+        raise InputNotFoundError(f"{mask}: no such mask file or folder")
+    sources = _gather(inputs)
+    nested = _nested_outputs(inputs, folders)
+    jobs = [
+        Job(
+            source,
+            tuple(
+                (product, Path(product.destination, "" if is_file else product.name(relative)))
+                for product, is_file in files.items()
+            ),
+            mask / relative.with_suffix(".png") if mask and mask.is_dir() else mask,
+        )
+        for source, relative in sources
+    ]
+    _protect_inputs(jobs)
+    jobs = [_handle_existing(job, existing) for job in _mark_collisions(jobs)]
+
+    for folder in nested:
+        with atomic_path(folder / OUTPUT_MARKER) as partial:
+            partial.touch()
+    if existing == "resume":
+        for folder in {target.parent for job in jobs for _, target in job.outputs}:
+            sweep_partials(folder)
+    return jobs
+
+
+def _names_a_file(product: Product, single: bool) -> bool:
+    path = Path(product.destination)
+    if not product.destination:
+        raise OutputError("an output's name is empty")
+    if path.is_dir() or product.destination.endswith(("/", os.sep)):
+        return False
+    if single and path.suffix and product.suffixes:
+        if path.suffix.lower() not in product.suffixes:
+            raise OutputError(f"{path}: must end in {' '.join(product.suffixes)}, or in / if it is a folder")
+        return True
+    if path.exists() or path.suffix.lower() in product.suffixes:
+        raise OutputError(f"{path}: names a file, but a folder is needed here")
+    return False
+
+
+def _gather(inputs: Sequence[Path]) -> list[tuple[Path, Path]]:
+    """Each image once, with its path below the outputs. Among several inputs, a folder keeps its name."""
+    found: dict[str, tuple[Path, Path]] = {}
+    for path in inputs:
+        if path.is_dir():
+            top = Path(os.path.abspath(path)).name if len(inputs) > 1 else ""
+            images = [(image, top / image.relative_to(path)) for image in find_images(path)]
+        elif path.exists():
+            images = [(path, Path(path.name))]
+        else:
+            raise InputNotFoundError(f"{path}: no such file or folder")
+        for image, relative in images:
+            found.setdefault(os.path.abspath(image), (image, relative))
+    return list(found.values())
+
+
+def _nested_outputs(inputs: Sequence[Path], folders: Iterable[Path]) -> list[Path]:
+    """The output folders inside an input folder that are yet to be marked as such."""
+    roots = [path.resolve() for path in inputs if path.is_dir()]
+    nested = []
+    for folder in folders:
+        real = folder.resolve()
+        if real in roots:
+            raise OutputError(f"{folder}: is also an input folder, and inputs are never overwritten")
+        if any(real.is_relative_to(root) for root in roots) and not (folder / OUTPUT_MARKER).exists():
+            if folder.is_dir() and any(walk_images(folder)):
+                raise OutputError(
+                    f"{folder}: is inside the input and holds input images; choose a new folder"
+                )
+            nested.append(folder)
+    return nested
+
+
+def _protect_inputs(jobs: Sequence[Job]) -> None:
+    inputs = {_identity(path) for job in jobs for path in (job.source, job.mask) if path} - {None}
+    for job in jobs:
+        for _, target in job.outputs:
+            if _identity(target) in inputs:
+                raise OutputError(f"{target}: is an input, and inputs are never overwritten")
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """The same for every name and link of one file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _mark_collisions(jobs: Sequence[Job]) -> list[Job]:
+    claims: dict[str, list[int]] = defaultdict(list)
+    for number, job in enumerate(jobs):
+        for _, target in job.outputs:
+            claims[_name_on_disk(target)].append(number)
+    marked = list(jobs)
+    for name, numbers in claims.items():
+        for number in numbers if len(numbers) > 1 else ():
+            other = numbers[1] if number == numbers[0] else numbers[0]
+            if other == number:
+                raise OutputError(
+                    f"{name}: two kinds of output would share this name; give each its own folder"
+                )
+            conflict = (
+                f"{jobs[number].source}: would share {name} with {jobs[other].source}; rename one of them"
+            )
+            marked[number] = replace(jobs[number], conflict=conflict)
+    return marked
+
+
+def _name_on_disk(path: Path) -> str:
+    name = os.path.realpath(path)
+    return unicodedata.normalize("NFC", name).lower() if sys.platform in ("darwin", "win32") else name
+
+
+def _handle_existing(job: Job, existing: Existing) -> Job:
+    present = [target for _, target in job.outputs if os.path.lexists(target)]
+    if present and existing == "refuse":
+        raise OutputError(
+            f"{present[0]}: already exists; pass --overwrite to replace it or --resume to keep it"
+        )
+    if existing == "resume":
+        return replace(job, outputs=tuple(output for output in job.outputs if output[1] not in present))
+    return job

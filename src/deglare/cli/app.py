@@ -1,0 +1,52 @@
+"""The `deglare` command. Heavy packages are imported inside each command, so that help appears at once."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import deglare
+from deglare.cli import evaluation, models, pictures, rendering, training
+from deglare.cli.console import say
+
+app = typer.Typer(
+    help="Find and remove specular highlights (glare).",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    pictures.remove,
+    pictures.detect,
+    evaluation.evaluate,
+    models.models,
+    training.train,
+    models.export,
+):
+    app.command()(command)
+app.add_typer(rendering.app, name="render")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(deglare.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="deglare")
+    except deglare.DeglareError as error:
+        say(f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from deglare.errors import OutputError
+
+Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="cuda needs the 'train' extra.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
+
+
+def check_new_file(path: Path, suffix: str, overwrite: bool) -> None:
+    if path.suffix.lower() != suffix:
+        raise OutputError(f"{path}: must end in {suffix}")
+    if path.exists() and not overwrite:
+        raise OutputError(f"{path}: already exists; pass --overwrite to replace it")

@@ -1,0 +1,92 @@
+"""`deglare train`."""
+
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from deglare.cli.console import progress_bar, say
+from deglare.cli.options import Device
+from deglare.errors import OptionError
+from deglare.extras import require_extra
+from deglare.weights.catalog import locate_weights
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+Amount = Annotated[int | None, Option(help="Instead of the recipe's.")]
+
+
+@dataclass
+class Reporter:
+    bar: "Progress"
+    steps: int = 0
+
+    def started(self, description: str, done: int, steps: int) -> None:
+        say(f"training on {description}" + (f"; resuming after step {done}" if done else ""))
+        self.steps = steps
+        self.bar.add_task("Training", total=steps, completed=done)
+
+    def advanced(self, done: int, loss: float, saved: bool) -> None:
+        self.bar.update(self.bar.task_ids[0], completed=done, description=f"Loss {loss:.4f}")
+        if saved and not sys.stderr.isatty():
+            say(f"step {done} of {self.steps}, loss {loss:.4f}")
+
+
+def train(
+    recipe: Annotated[str, Argument(help="Such as fast, mspat, attention-gan or fine-tune.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="RUN", help="The run's folder. It resumes if it exists.")
+    ],
+    data: Annotated[
+        Path | None, Option(metavar="DIR", help="A data set of pairs, or photos to synthesize over.")
+    ] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="NAME|PATH", help="Start from this model's weights.")
+    ] = None,
+    steps: Amount = None,
+    epochs: Amount = None,
+    batch_size: Amount = None,
+    crop_size: Amount = None,
+    learning_rate: Annotated[float | None, Option(help="Instead of the recipe's.")] = None,
+    seed: Amount = None,
+    device: Device = "auto",
+    precision: Annotated[
+        Literal["auto", "float32", "bfloat16"], Option(help="auto is mixed bfloat16 on a GPU that has it.")
+    ] = "auto",
+    save_every: Annotated[int, Option(min=1, help="Steps between checkpoints.")] = 256,
+) -> None:
+    """Train a model. Needs the 'train' extra."""
+    require_extra("train", "training")
+    from deglare.networks.storage import load_network
+    from deglare.training import loop
+    from deglare.training.recipes import find_recipe
+
+    if steps is not None and epochs is not None:
+        raise OptionError("give --steps or --epochs, not both")
+    network, header = load_network(locate_weights(start)) if start else (None, None)
+    changes: dict[str, Any] = {
+        "batch_size": batch_size,
+        "crop_size": crop_size,
+        "learning_rate": learning_rate,
+        "seed": seed,
+    }
+    for unit, length in (("steps", steps), ("epochs", epochs)):
+        if length is not None:
+            changes |= {"unit": unit, "length": length}
+    chosen = replace(
+        find_recipe(recipe, header), **{name: value for name, value in changes.items() if value is not None}
+    )
+    with progress_bar() as bar:
+        loop.train(
+            chosen,
+            output,
+            Reporter(bar),
+            data=data,
+            start=network,
+            device=device,
+            precision=precision,
+            save_every=save_every,
+        )

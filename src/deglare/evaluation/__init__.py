@@ -1,0 +1,1 @@
+"""Scoring models and other tools against a data set."""
