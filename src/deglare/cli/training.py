@@ -63,6 +63,7 @@ def train(
     from deglare.networks.storage import load_network
     from deglare.training import loop
     from deglare.training.recipes import find_recipe
+    from deglare.training.run_folder import recipe_to_resume
 
     if steps is not None and epochs is not None:
         raise OptionError("give --steps or --epochs, not both")
@@ -77,7 +78,8 @@ def train(
         if length is not None:
             changes |= {"unit": unit, "length": length}
     chosen = replace(
-        find_recipe(recipe, header), **{name: value for name, value in changes.items() if value is not None}
+        recipe_to_resume(output, find_recipe(recipe, header)),
+        **{name: value for name, value in changes.items() if value is not None},
     )
     with progress_bar() as bar:
         loop.train(

@@ -1,26 +1,18 @@
 """Reading and writing image files."""
 
 import shutil
-import struct
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 import pyvips
-import tifftools
 
 from deglare.errors import DeglareError, ImageError, InputNotFoundError, OutputError
 from deglare.files import atomic_path
 from deglare.media.formats import Format, format_for_name, format_of_file
 from deglare.media.picture import Picture
 from deglare.media.tags import without_thumbnails
-
-CODEC_ERRORS = (
-    *(pyvips.Error, tifftools.TifftoolsError, struct.error),
-    *(OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError),
-)
-"""What the libraries raise on a damaged file."""
 
 
 def read_picture(path: Path) -> Picture:
@@ -30,9 +22,9 @@ def read_picture(path: Path) -> Picture:
         picture: Picture = _codec(format_of_file(path)).read(path)
     except ImageError as error:
         raise ImageError(f"{path}: {error}") from error
-    except DeglareError:
+    except (DeglareError, MemoryError):
         raise
-    except CODEC_ERRORS as error:
+    except Exception as error:  # On a damaged file, the codecs raise almost anything.
         raise ImageError(
             f"{path}: cannot be decoded; it may be damaged or cut short ({_reason(error)})"
         ) from error
@@ -52,7 +44,9 @@ def write_picture(picture: Picture, target: Path, *, unchanged: bool = False) ->
         format_.check_holds(picture, target)
         with atomic_path(target) as partial:
             _codec(format_).write(replace(picture, tags=without_thumbnails(picture.tags)), partial)
-    except CODEC_ERRORS as error:
+    except (DeglareError, MemoryError):
+        raise
+    except Exception as error:  # Damaged tags show only when they are written again.
         raise OutputError(f"{target}: cannot be written as {format_.name} ({_reason(error)})") from error
 
 

@@ -52,9 +52,29 @@ class Recipe:
         return fields
 
 
-FAST = Recipe("fast", "fill-net", FillObjective(), MuonAndAdam(), 4e-3, 7168, 16, 128, synthesizes=True)
+FAST = Recipe(
+    name="fast",
+    architecture="fill-net",
+    objective=FillObjective(),
+    optimizer=MuonAndAdam(),
+    learning_rate=4e-3,
+    length=7168,
+    batch_size=16,
+    crop_size=128,
+    synthesizes=True,
+)
 
-MSPAT = Recipe("mspat", "mspat", MsPATObjective(), Adam((0.5, 0.999)), 2e-5, 60, 8, 200, unit="epochs")
+MSPAT = Recipe(
+    name="mspat",
+    architecture="mspat",
+    objective=MsPATObjective(),
+    optimizer=Adam(betas=(0.5, 0.999)),
+    learning_rate=2e-5,
+    length=60,
+    unit="epochs",
+    batch_size=8,
+    crop_size=200,
+)
 KARACAN_TABLE_4 = (
     MSPAT,
     # Named by the patch's side at the paper's 200 x 200.
@@ -62,7 +82,16 @@ KARACAN_TABLE_4 = (
 )
 
 GAN = Recipe(
-    "attention-gan", "attention-gan", GanObjective(), Adam((0.6, 0.9)), 2e-4, 200, 1, 192, "epochs", False
+    name="attention-gan",
+    architecture="attention-gan",
+    objective=GanObjective(),
+    optimizer=Adam(betas=(0.6, 0.9)),
+    learning_rate=2e-4,
+    length=200,
+    unit="epochs",
+    batch_size=1,
+    crop_size=192,
+    mirror=False,
 )
 _UNET = {"recursions": 0}
 _PLAIN_GAN = GanObjective(ssim_weight=0, attention_weight=0, discriminator="picture")
@@ -118,20 +147,24 @@ _PAPERS = (*KARACAN_TABLE_4, *XU_TABLE_1)
 RECIPES = {recipe.name: recipe for recipe in (FAST, *_PAPERS, *map(_small, _PAPERS))}
 
 
+def stored_recipe(header: Header) -> Recipe:
+    """The recipe as a run recorded it, whatever that recipe's numbers have become since."""
+    fields = header.training["recipe"]
+    current = find_recipe(fields["name"].rpartition(":")[2])
+    parts = {name: type(getattr(current, name))(**fields[name]) for name in ("objective", "optimizer")}
+    return Recipe(**fields | parts)
+
+
 def find_recipe(name: str, start: Header | None = None) -> Recipe:
     """The recipe of that name. With a model to `start` from, it builds that model's network."""
     if name == FINE_TUNE:
         if start is None:
             raise OptionError(f"{FINE_TUNE} needs a model to start from, such as --from fast")
-        original = find_recipe(start.training["recipe"]["name"].removeprefix(f"{FINE_TUNE}:"), start)
-        return replace(
-            original,
-            name=f"{FINE_TUNE}:{original.name}",
-            learning_rate=original.learning_rate / 4,
-            length=1000,
-            unit="steps",
-            synthesizes=False,
-        )
+        original = stored_recipe(start)
+        if original.name.startswith(FINE_TUNE):
+            return original
+        gentler = replace(original, learning_rate=original.learning_rate / 4, length=1000, unit="steps")
+        return replace(gentler, name=f"{FINE_TUNE}:{original.name}", synthesizes=False)
     if name not in RECIPES:
         raise OptionError(f"unknown recipe {name!r}; choose from: {', '.join([*RECIPES, FINE_TUNE])}")
     recipe = RECIPES[name]

@@ -10,8 +10,19 @@ from torch.optim import Optimizer
 from deglare.errors import TrainingError
 from deglare.networks.base import Network
 from deglare.networks.storage import describe, read_tensors, write_tensors
-from deglare.training.recipes import Recipe
+from deglare.training.recipes import Recipe, stored_recipe
 from deglare.weights.catalog import RUN_GRAPH, RUN_WEIGHTS
+
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+def recipe_to_resume(folder: Path, asked: Recipe) -> Recipe:
+    """The run's own recipe, if `folder` holds a run of the one asked for, so that upgrades never strand it."""
+    if not (folder / CHECKPOINT).exists():
+        return asked
+    stored = stored_recipe(read_tensors(folder / CHECKPOINT)[1])
+    return stored if stored.name == asked.name else asked
 
 
 @dataclass(frozen=True)
@@ -26,7 +37,7 @@ class RunFolder:
 
     @property
     def checkpoint(self) -> Path:
-        return self.path / "checkpoint.safetensors"
+        return self.path / CHECKPOINT
 
     @property
     def weights(self) -> Path:
@@ -68,7 +79,7 @@ class RunFolder:
             if stored.get(name) != value:
                 raise TrainingError(
                     f"{self.path}: this run has {name} {stored.get(name)}, not {value}; "
-                    "repeat its options to resume it, or train into another folder"
+                    "resume it as it was started, or train into another folder"
                 )
         for role, module in self._modules().items():
             module.load_state_dict(_below(f"{role}/", tensors))

@@ -1,0 +1,100 @@
+"""One contract for every architecture and every shipped model."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from pictures import ball, load, psnr, save
+from safetensors.torch import load_file, save_file
+
+import deglare
+from deglare.inference.backends import OnnxBackend, TorchBackend
+from deglare.networks.predictor import Outputs, Predictor
+from deglare.networks.storage import ARCHITECTURES, load_network
+from deglare.training.recipes import RECIPES
+from deglare.weights.catalog import SHIPPED, locate
+
+ODD_SIZES = [(1, 1), (3, 50), (37, 61), (64, 64), (131, 97)]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("size", ODD_SIZES[:3])
+def test_every_architecture_keeps_the_contract(architecture, size):
+    network = ARCHITECTURES[architecture]().eval()
+    assert type(network)(**json.loads(json.dumps(network.config))).config == network.config
+    image = torch.rand(2, network.needs.channels, *size)
+    with torch.no_grad():
+        outputs = Predictor(network)(image)
+    assert outputs.diffuse.shape == outputs.raw.shape == image.shape
+    assert outputs.probability.shape == (2, 1, *size)
+    assert outputs.attention.shape[2:] == size
+    assert all(((output >= 0) & (output <= 1)).all() for output in outputs)
+    assert (outputs.diffuse <= image).all()
+
+
+def assert_graph_matches_weights(graph, weights):
+    exported, original = OnnxBackend(graph), TorchBackend(weights, "cpu")
+    assert exported.needs == original.needs
+    for size in ODD_SIZES:
+        image = np.moveaxis(ball(*size), 2, 0)[: original.needs.channels] / np.float32(255)
+        for ours, theirs in zip(
+            exported(image, *Outputs._fields), original(image, *Outputs._fields), strict=True
+        ):
+            np.testing.assert_allclose(ours, theirs, atol=5e-4)
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_export_and_the_shipped_graph_match_pytorch(command, name):
+    files = locate(name)
+    assert command("export", name, "-o", "model.onnx").code == 0
+    for graph in (Path("model.onnx"), files.graph):
+        assert_graph_matches_weights(graph, files.weights)
+        assert b".py" not in graph.read_bytes().replace(b"pytorch", b"")[:100_000]
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_shipped_weights_come_from_their_recipe(name):
+    training = load_network(locate(name).weights)[1].training
+    recipe = RECIPES[SHIPPED[name].recipe]
+    assert training["recipe"] == recipe.to_json()
+    assert training["step"] == recipe.length
+
+
+def test_shipped_weights_are_small():
+    assert sum(path.stat().st_size for name in SHIPPED for path in vars(locate(name)).values()) < 35e6
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("channels", [slice(3), 1])
+def test_every_shipped_model_reduces_glare_in_colour_and_gray(name, channels):
+    image, truth = ball(97, 131)[..., channels], ball(97, 131, glare=False)[..., channels]
+    assert psnr(deglare.remove(image, model=name).diffuse, truth) > psnr(image, truth) + 3
+
+
+def test_heat_maps_have_one_panel_for_each_recursion(command):
+    save("a.png")
+    assert (
+        command("detect", "a.png", "-o", "masks", "--heatmaps", "heat", "--model", "attention-gan").code == 0
+    )
+    heat = load("heat/a.png").sum(2)
+    assert heat.shape == (96, 4 * 128)
+    assert heat[48, 3 * 128 + 64] > heat[5, 3 * 128 + 5] + 100
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"format_version": 2}, "newer than this release"),
+        ({"architecture": "other"}, "unknown architecture"),
+        ({"config": {"widths": [8, 8, 8, 8]}}, "not the weights of"),
+        ({"needs": None}, "no valid header"),
+    ],
+)
+def test_foreign_weights_are_refused(tmp_path, change, words):
+    weights = locate("fast").weights
+    header = json.loads(load_network(weights)[1].to_metadata()["deglare"])
+    save_file(load_file(weights), tmp_path / "w.safetensors", {"deglare": json.dumps(header | change)})
+    with pytest.raises(deglare.ModelError, match=words):
+        deglare.Remover(tmp_path / "w.safetensors")

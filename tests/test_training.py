@@ -1,0 +1,167 @@
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from accelerate.state import AcceleratorState
+from pictures import ball, files_in, save
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import deglare
+from deglare.data.layouts import open_dataset
+from deglare.networks.storage import ARCHITECTURES, read_tensors
+from deglare.training import loop
+from deglare.training.batches import DataSetBatches
+from deglare.training.recipes import RECIPES
+from deglare.weights.catalog import SHIPPED, locate
+
+TINY = ["--batch-size", "2", "--crop-size", "32", "--device", "cpu"]
+
+
+@pytest.fixture(autouse=True)
+def pairs(command):
+    for number in range(5):
+        centre = (15 + 3 * number, 20)
+        save(f"pairs/input/{number}.png", ball(40, 48, spot=2, centre=centre))
+        save(f"pairs/diffuse/{number}.png", ball(40, 48, spot=2, centre=centre, glare=False))
+    yield
+    AcceleratorState._reset_state(reset_partial_state=True)
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    """Export is slow, and has tests of its own."""
+    monkeypatch.setattr(loop, "export_onnx", lambda weights, target: None)
+
+
+def same_tensors(first, second):
+    first, second = load_file(first), load_file(second)
+    return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
+
+
+@pytest.mark.usefixtures("no_export")
+@pytest.mark.parametrize("name", RECIPES)
+def test_every_recipe_trains(command, name):
+    assert command("train", name, "--data", "pairs", "-o", "run", "--steps", 2, *TINY).code == 0
+    recipe, trained = RECIPES[name], load_file("run/weights.safetensors")
+    torch.manual_seed(recipe.seed)
+    for key, initial in ARCHITECTURES[recipe.architecture](**recipe.config).named_parameters():
+        assert trained[key].isfinite().all()
+        assert "head" not in key or not torch.equal(trained[key], initial)
+    assert deglare.remove(ball(33, 35), model="run").diffuse.shape == (33, 35, 3)
+
+
+@pytest.mark.usefixtures("no_export")
+def test_training_learns_and_logs(command):
+    assert (
+        command("train", "fast", "--data", "pairs", "-o", "run", "--steps", 60, "--save-every", 5, *TINY).code
+        == 0
+    )
+    events = EventAccumulator("run/logs").Reload()
+    assert events.Scalars("sample_psnr/result")[-1].value > events.Scalars("sample_psnr/input")[-1].value + 3
+    assert "loss/l1" in events.Tags()["scalars"]
+    assert events.Tags()["images"] == ["samples"]
+
+
+@pytest.mark.usefixtures("no_export")
+@pytest.mark.parametrize("recipe", ["fast --steps 40", "attention-gan-small --data pairs --epochs 16"])
+def test_a_killed_run_resumes_exactly(command, recipe):
+    arguments = ["train", *recipe.split(), "--save-every", "5", *TINY]
+    with subprocess.Popen([sys.executable, "-m", "deglare", *arguments, "-o", "killed"]) as process:
+        while process.poll() is None and not Path("killed/weights.safetensors").exists():
+            time.sleep(0.005)
+        process.kill()
+    assert read_tensors(Path("killed/checkpoint.safetensors"))[1].training["step"] < 40
+    assert "resuming" in command(*arguments, "-o", "killed").err
+    command(*arguments, "-o", "whole")
+    assert same_tensors("killed/checkpoint.safetensors", "whole/checkpoint.safetensors")
+    assert command(*arguments, "-o", "whole", "--seed", 1).fails_with("this run has seed 0, not 1")
+
+
+@pytest.mark.usefixtures("no_export")
+def test_a_run_in_format_1_opens_and_resumes(command):
+    shutil.copytree(Path(__file__).parent / "stored" / "run-format-1", "run")
+    assert deglare.remove(ball(), model="run").diffuse.shape == ball().shape
+    call = command("train", "fast", "--data", "pairs", "-o", "run", "--device", "cpu")
+    assert "resuming after step 2" in call.err
+    assert "step 4 of 4" in call.err
+
+
+def test_two_processes_train_as_one_with_twice_the_batch(command, no_export):
+    arguments = ["train", "unet-gan-small", "--data", "pairs", "--steps", "2", *TINY]
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    subprocess.run([*launch, "-m", "deglare", *arguments, "-o", "two"], check=True, timeout=240)
+    command(*arguments, "-o", "one", "--batch-size", 4)
+    (two, header), (one, _) = (read_tensors(Path(run, "checkpoint.safetensors")) for run in ("two", "one"))
+    assert header.training["processes"] == 2
+    for name in ("network/autoencoder.entry.weight", "critic/0.0.weight"):
+        torch.testing.assert_close(two[name], one[name], atol=1e-4, rtol=0)
+    # The run ends with a graph, which is all that the plain install needs.
+    assert deglare.remove(ball(), model="two/model.onnx").diffuse.shape == ball().shape
+
+
+@pytest.mark.usefixtures("no_export")
+def test_mixed_precision_trains(command):
+    for precision in ("bfloat16", "float32"):
+        AcceleratorState._reset_state(reset_partial_state=True)
+        arguments = ["--data", "pairs", "-o", precision, "--steps", 2, "--precision", precision]
+        assert command("train", "fast", *arguments, *TINY).code == 0
+    assert not same_tensors("bfloat16/weights.safetensors", "float32/weights.safetensors")
+
+
+@pytest.mark.usefixtures("no_export")
+@pytest.mark.parametrize("name", SHIPPED)
+def test_fine_tuning_starts_from_a_shipped_model(command, name):
+    assert (
+        command(
+            "train", "fine-tune", "--from", name, "--data", "pairs", "-o", "run", "--steps", 2, *TINY
+        ).code
+        == 0
+    )
+    before, after = load_file(locate(name).weights), load_file("run/weights.safetensors")
+    assert 0 < max((after[key] - before[key]).abs().max() for key in before if key.endswith("weight")) < 0.02
+    assert (
+        command(
+            "train", "fine-tune", "--from", "run", "--data", "pairs", "-o", "again", "--steps", 1, *TINY
+        ).code
+        == 0
+    )
+
+
+def test_bad_pairs_are_named_before_training(command):
+    save("pairs/diffuse/1.png", ball(8, 9))
+    Path("pairs/input/3.png").write_text("broken")
+    call = command("train", "mspat-small", "--data", "pairs", "-o", "run")
+    assert call.fails_with("pairs/diffuse/1.png: is 9 x 8, but pairs/input/1.png is 48 x 40")
+    assert "pairs/input/3.png: not an image" in call.err
+    assert not Path("run").exists()
+
+
+def test_a_model_is_never_trained_over(command):
+    Path("run").mkdir()
+    Path("run/weights.safetensors").write_text("precious")
+    assert command("train", "fast", "--data", "pairs", "-o", "run", *TINY).fails_with("holds a model")
+    assert files_in("run") == ["weights.safetensors"]
+
+
+def test_a_set_of_masks_alone_teaches_nothing_about_the_fill():
+    save("masks/input/a.png", ball(128, 128))
+    save("masks/mask/a.png", (ball(128, 128).min(2) > 200).astype(np.uint8))
+    batch = DataSetBatches(
+        open_dataset(Path("masks"), "train"), RECIPES["fast"], torch.device("cpu"), 0, 1
+    ).at(0)
+    assert batch.mask.any()
+    assert not (batch.trust * batch.mask).any()
+    assert batch.mask_trust.all()
