@@ -14,12 +14,12 @@ STEP = 4
 """The ratio in size between one level and the next."""
 SHARPNESS = (0.22, 0.4)
 """From a picture that holds no more than its shrunk copy, to one in focus pixel for pixel."""
-WIDTHS = (5, 17)
+WIDTHS = (3, 21)
 """At each `SHARPNESS`, how many shrunk pixels across a highlight must be for the shrunk level to speak.
 
 A network reads a sharp picture better at full size, and would mistake shrunk print for glints.
 """
-SURE = 0.7
+SURE = 0.85
 FAINT = 0.012
 
 

@@ -13,12 +13,11 @@ from deglare.networks.storage import describe, read_tensors, write_tensors
 from deglare.training.recipes import Recipe, stored_recipe
 from deglare.weights.catalog import RUN_GRAPH, RUN_WEIGHTS
 
-
 CHECKPOINT = "checkpoint.safetensors"
 
 
 def recipe_to_resume(folder: Path, asked: Recipe) -> Recipe:
-    """The run's own recipe, if `folder` holds a run of the one asked for, so that upgrades never strand it."""
+    """The recipe stored in `folder`, if it is the one asked for, so that an upgrade never strands a run."""
     if not (folder / CHECKPOINT).exists():
         return asked
     stored = stored_recipe(read_tensors(folder / CHECKPOINT)[1])
