@@ -62,6 +62,12 @@ def test_shipped_weights_come_from_their_recipe(name):
     assert training["step"] == recipe.length
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_cuda_without_a_gpu_is_an_error():
+    with pytest.raises(deglare.OptionError, match="no CUDA GPU"):
+        deglare.Remover(device="cuda")
+
+
 def test_shipped_weights_are_small():
     assert sum(path.stat().st_size for name in SHIPPED for path in vars(locate(name)).values()) < 35e6
 

@@ -37,6 +37,13 @@ def test_a_picture_without_glare_keeps_every_bit(remover, clean):
     np.testing.assert_array_equal(result.diffuse, clean)
 
 
+def test_gray_saved_as_rgb_stays_gray(remover):
+    gray = ball()[..., 1]
+    np.testing.assert_array_equal(
+        remover(np.dstack([gray] * 3)).diffuse, np.dstack([remover(gray).diffuse] * 3)
+    )
+
+
 def test_only_highlights_and_their_rims_change(remover):
     image = data.coffee()[:300, 100:480]
     result = remover(image)

@@ -34,7 +34,9 @@ def predict(backend: Backend, image: Planes, picture: str, *maps: str) -> list[P
     """
     given = with_channels(image, backend.needs.channels)
     diffuse, *found = backend(given, picture, *maps)
-    glare = with_channels(given - diffuse, len(image))
+    # Gray that was saved as RGB must stay gray.
+    is_gray = all(np.array_equal(image[0], plane) for plane in image[1:])
+    glare = with_channels(with_channels(given - diffuse, 1 if is_gray else len(given)), len(image))
     # The same for all three, or the weakest colour would run out first and shift the hue.
     return [np.minimum(glare, image.min(0)) if len(given) < len(image) else glare, *found]
 

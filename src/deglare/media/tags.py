@@ -9,7 +9,7 @@ from deglare.media.picture import Tags
 EXIF_PREFIX = b"Exif\0\0"
 ORIENTATION = 274
 _EMBEDDED_JPEG = re.compile(rb"\xff\xd8\xff[\xc0-\xfe].*?(?:\xff\xd9|\Z)", re.DOTALL)
-_XMP_THUMBNAILS = re.compile(rb"<(x[am]p:Thumbnails)\b[^>]*(?<!/)>.*?</\1>", re.DOTALL)
+_XMP_THUMBNAILS = re.compile(rb"<(x[am]p:Thumbnails)\b[^<>]*(?<!/)>(?:(?!<\1).)*?</\1>", re.DOTALL)
 
 
 def without_thumbnails(tags: Tags) -> Tags:

@@ -27,6 +27,18 @@ SHIPPED = {
             recipe="fast",
             terms="MIT. Some of its training photos are for research only: see docs/fast.md.",
         ),
+        ShippedModel(
+            name="mspat",
+            summary="Karacan's multi-scale patch attention transformer, at reduced size. For research.",
+            recipe="mspat-small",
+            terms="MIT. It saw the same photos as fast.",
+        ),
+        ShippedModel(
+            name="attention-gan",
+            summary="Xu et al.'s attention GAN, at reduced size. Only for grayscale metal parts.",
+            recipe="attention-gan-small",
+            terms="MIT. It saw only rendered parts.",
+        ),
     )
 }
 

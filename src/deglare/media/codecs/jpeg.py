@@ -31,9 +31,8 @@ def _full_frames(header: JpegImagePlugin.JpegImageFile) -> int:
     with suppress(ValueError, SyntaxError, OSError):
         for frame in range(1, getattr(header, "n_frames", 1)):
             header.seek(frame)
-            frames += (header.size, header.mode) == (size, mode) and b"hdrgm" not in header.info.get(
-                "xmp", b""
-            )
+            is_gain_map = b"hdrgm" in header.info.get("xmp", b"")
+            frames += (header.size, header.mode) == (size, mode) and not is_gain_map
     return frames
 
 
