@@ -8,7 +8,7 @@ from pictures import ball, psnr
 from skimage import data
 
 import deglare
-from deglare.inference.tiling import tiles
+from deglare.inference.tiling import Seams, tiles
 
 
 @given(height=st.integers(1, 1500), width=st.integers(1, 1500))
@@ -19,6 +19,16 @@ def test_tiles_cover_each_pixel_once_within_their_size(height, width):
         assert max(covered[tile.seen].shape) <= 320
         assert all(span.start % 16 == 0 for span in tile.seen)
     assert (covered == 1).all()
+
+
+@given(height=st.integers(1, 400), width=st.integers(1, 400))
+def test_tiles_that_disagree_fade_into_each_other(height, width):
+    joined, seams = np.zeros((height, width)), Seams(fade=19)
+    for number, tile in enumerate(tiles(height, width, side=128, context=24, multiple=8)):
+        planes = np.full((1, *joined[tile.seen].shape), number % 2, np.float32)
+        seams.hide(tile, planes)
+        joined[tile.kept] = planes[0][tile.kept_in_seen]
+    assert all(np.abs(np.diff(joined, axis=axis)).max(initial=0) < 0.051 for axis in (0, 1))
 
 
 def test_tiles_leave_no_seams(remover):

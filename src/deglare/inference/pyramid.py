@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from deglare.inference.backends import Backend
-from deglare.inference.tiling import Window, tiles
+from deglare.inference.tiling import Seams, Window, tiles
 from deglare.inference.wide_glare import STEP, WideGlare, shrunk_window
 from deglare.media.encoding import with_channels
 from deglare.media.picture import Planes
@@ -19,9 +19,11 @@ def find_glare(
     needs = backend.needs
     has_coarser = max(height, width) >= STEP * needs.coarsest and min(height, width) >= STEP * 4
     wide = _search_shrunk(backend, read, height, width) if has_coarser else None
+    seams = Seams(min(needs.context // 2, 16))
     for tile in tiles(height, width, needs.tile, needs.context, needs.size_multiple):
         image = read(tile.seen)
         glare, probability = predict(backend, image, "diffuse", "probability")
+        seams.hide(tile, glare)
         if wide:
             glare, probability = wide.add_to(glare, probability, image, tile.seen)
         yield tile.kept, glare[:, *tile.kept_in_seen], probability[:, *tile.kept_in_seen]

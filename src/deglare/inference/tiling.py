@@ -4,6 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
+import numpy as np
+
+from deglare.media.picture import Planes
+
 Window = tuple[slice, slice]
 
 
@@ -21,6 +25,30 @@ class Tile:
             for kept, seen in zip(self.kept, self.seen, strict=True)
         )
         return rows, columns
+
+
+class Seams:
+    """Fades each tile in from its left and upper neighbours. Give it the tiles in the order of `tiles`.
+
+    No context is enough for a network that attends to its whole tile.
+    """
+
+    def __init__(self, fade: int) -> None:
+        self._fade = fade
+        self._overhangs: dict[tuple[int, int, int], Planes] = {}
+
+    def hide(self, tile: Tile, planes: Planes) -> None:
+        """Blend `planes`, which cover `tile.seen`, in place."""
+        for axis in (1, 0):
+            lines, kept = np.moveaxis(planes, axis + 1, -1), tile.kept_in_seen[axis]
+            lane = tile.kept[1 - axis].start
+            before = self._overhangs.pop((axis, lane, tile.kept[axis].start), None)
+            if before is not None:
+                start = lines[..., kept.start : kept.start + self._fade]
+                start += (before - start) * np.linspace(1, 0, self._fade + 2)[1 : 1 + start.shape[-1]]
+            self._overhangs[axis, lane, tile.kept[axis].stop] = lines[..., kept.stop :][
+                ..., : self._fade
+            ].copy()
 
 
 def tiles(height: int, width: int, side: int = 1024, context: int = 0, multiple: int = 1) -> Iterator[Tile]:
