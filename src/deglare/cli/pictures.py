@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from deglare.batch.plan import Existing, Job
     from deglare.batch.run import Outcome, Worker
 
-Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Image files, or folders to search.")]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Image files, or folders to search.")]
 # Outputs are strings because Path would drop the final slash that marks a folder.
 Output = Annotated[
     str, Option("--output", "-o", metavar="OUT", help="A folder or, with one input file, a file name.")

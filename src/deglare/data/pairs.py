@@ -6,8 +6,6 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from deglare.media.picture import LUMA
-
 
 @dataclass(frozen=True)
 class Pairs:
@@ -30,11 +28,10 @@ class Pairs:
         return cls((torch.cat([image, diffuse, specular, mask, mask_trust, trust], 1) * 255).round().byte())
 
     def with_channels(self, channels: int) -> Self:
-        """RGB pairs as they are, or as gray for 1."""
+        """RGB pairs as they are or, for 1, as their weakest colour, which is what a gray network is shown."""
         if channels == 3:
             return self
-        luma = torch.tensor(LUMA, device=self.packed.device).view(3, 1, 1)
-        gray = (self.packed[:, :9].unflatten(1, (3, 3)) * luma).sum(2).round().byte()
+        gray = self.packed[:, :9].unflatten(1, (3, 3)).amin(2)
         return type(self)(torch.cat([gray, self.packed[:, 9:]], 1))
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from deglare.inference.backends import Backend
+from deglare.inference.recolour import colour_glare, whiteness
 from deglare.inference.tiling import Seams, Window, tiles
 from deglare.inference.wide_glare import STEP, WideGlare, shrunk_window
 from deglare.media.encoding import with_channels
@@ -30,17 +31,15 @@ def find_glare(
 
 
 def predict(backend: Backend, image: Planes, picture: str, *maps: str) -> list[Planes]:
-    """The glare by the output named `picture`, in the image's channels, and the outputs named `maps`.
-
-    A gray network's glare is taken from each colour alike, as the dichromatic model has it for white light.
-    """
-    given = with_channels(image, backend.needs.channels)
+    """The glare by the output named `picture`, in the image's channels, then the outputs named `maps`."""
+    given = whiteness(image) if backend.needs.channels == 1 else with_channels(image, 3)
     diffuse, *found = backend(given, picture, *maps)
-    # Gray that was saved as RGB must stay gray.
-    is_gray = all(np.array_equal(image[0], plane) for plane in image[1:])
-    glare = with_channels(with_channels(given - diffuse, 1 if is_gray else len(given)), len(image))
-    # The same for all three, or the weakest colour would run out first and shift the hue.
-    return [np.minimum(glare, image.min(0)) if len(given) < len(image) else glare, *found]
+    glare = given - diffuse
+    if all(np.array_equal(image[0], plane) for plane in image[1:]):  # Gray stays gray, even saved as RGB.
+        glare = with_channels(with_channels(glare, 1), len(image))
+    elif len(given) == 1:
+        glare = colour_glare(image, glare)
+    return [glare, *found]
 
 
 def _search_shrunk(

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deglare.errors import ImageError
-from deglare.media.picture import LUMA, Picture, Pixels, Planes
+from deglare.media.picture import Picture, Pixels, Planes
 
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 CAMERA_WHITES = (255, 1023, 4095, 16383, 65535)
 OVERSHOOT = 1.1
 """Resampling pushes display-encoded floats a little above 1. Beyond this they are linear light."""
@@ -86,11 +87,7 @@ def with_channels(planes: Planes, channels: int) -> Planes:
     """Gray or RGB planes as 1 or 3 channels."""
     if len(planes) == channels:
         return planes
-    return (
-        np.einsum("c,chw->hw", np.array(LUMA, np.float32), planes)[None]
-        if channels == 1
-        else planes.repeat(3, 0)
-    )
+    return np.einsum("c,chw->hw", LUMA, planes)[None] if channels == 1 else planes.repeat(3, 0)
 
 
 def mask_levels(picture: Picture) -> NDArray[np.uint8]:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from deglare.errors import ImageError
 
 MAX_PIXELS = 500_000_000
-LUMA = (0.299, 0.587, 0.114)
 
 Planes = NDArray[np.float32]
 """C x H x W display values in 0..1."""
