@@ -34,7 +34,8 @@ def model_method(name: str, remover: Remover, raw: bool) -> Method:
     def answer(_: Sample, layers: Layers) -> Answer:
         if raw:
             inspection = remover.inspect(layers.picture)
-            return np.rint(inspection.diffuse * 255) / 255, inspection.probability[0] > 0.5
+            rounded = np.asarray(np.rint(inspection.diffuse * 255) / 255, np.float32)
+            return rounded, inspection.probability[0] > 0.5
         result = remover(layers.picture)
         return Encoding.of(layers.picture).display(np.atleast_3d(result.diffuse)), result.mask
 

@@ -11,7 +11,7 @@ WASHED_OUT = (0.1, 0.4)
 
 def whiteness(image: Planes) -> Planes:
     """What a gray network is shown: the weakest colour, which glare raises and vivid paint does not."""
-    return image.min(0)[None]
+    return np.asarray(image.min(0, keepdims=True))
 
 
 def colour_glare(image: Planes, gray_glare: Planes) -> Planes:

@@ -29,7 +29,7 @@ class Result:
     @cached_property
     def probability(self) -> NDArray[np.float32]:
         """H x W, in 0..1: how likely each pixel is to be in a highlight."""
-        return self.soft_mask.astype(np.float32) / 255
+        return np.asarray(self.soft_mask / np.float32(255), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
