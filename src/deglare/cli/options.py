@@ -1,13 +1,14 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
+from deglare import device
 from deglare.errors import OutputError
 
-Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="cuda needs the 'train' extra.")]
+Device = Annotated[device.Device, Option(help="cuda needs the 'train' extra.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
 
 

@@ -3,17 +3,16 @@
 import os
 import shutil
 from pathlib import Path
-from typing import Literal, Protocol, get_args
+from typing import Protocol, get_args
 
 import numpy as np
 
+from deglare.device import Device
 from deglare.errors import ModelError, OptionError
 from deglare.extras import has_extra, require_extra
 from deglare.media.picture import Planes
 from deglare.weights.catalog import ModelFiles
 from deglare.weights.header import Header, Needs
-
-Device = Literal["auto", "cpu", "cuda"]
 
 
 class Backend(Protocol):

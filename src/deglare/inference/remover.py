@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from deglare.device import Device
 from deglare.errors import OptionError
-from deglare.inference.backends import Device, load_backend
+from deglare.inference.backends import load_backend
 from deglare.inference.inputs import ImageLike, as_mask, as_picture
 from deglare.inference.pyramid import find_glare, predict
 from deglare.inference.result import Inspection, Result

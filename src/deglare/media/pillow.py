@@ -11,13 +11,10 @@ from deglare.media.tags import EXIF_PREFIX
 
 
 def palette_of(image: Image.Image) -> Pixels | None:
-    """An indexed image's colours as N x 3, or N x 4 if some are transparent."""
+    """An indexed image's colours as N x 3."""
     if image.mode != "P":
         return None
-    image.load()
-    image.apply_transparency()
-    mode = "RGBA" if image.has_transparency_data else "RGB"
-    return np.array(image.getpalette(mode), np.uint8).reshape(-1, len(mode))
+    return np.array(image.getpalette(), np.uint8).reshape(-1, 3)
 
 
 def to_image(picture: Picture) -> Image.Image:

@@ -1,13 +1,12 @@
 """Choosing where PyTorch computes."""
 
-from typing import Literal
-
 import torch
 
+from deglare.device import Device
 from deglare.errors import OptionError
 
 
-def choose_device(name: Literal["auto", "cpu", "cuda"]) -> torch.device:
+def choose_device(name: Device) -> torch.device:
     if name == "cpu":
         return torch.device("cpu")
     if torch.cuda.is_available():

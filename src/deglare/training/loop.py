@@ -9,6 +9,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from deglare.device import Device
 from deglare.errors import OptionError, TrainingError
 from deglare.files import make_folder
 from deglare.networks.base import Network
@@ -47,7 +48,7 @@ def train(
     *,
     data: Path | None = None,
     start: Network | None = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Device = "auto",
     precision: Literal["auto", "float32", "bfloat16"] = "auto",
     save_every: int = 256,
 ) -> None:
@@ -129,7 +130,7 @@ def train(
     accelerator.end_training()
 
 
-def _accelerator(device: Literal["auto", "cpu", "cuda"], precision: str) -> Accelerator:
+def _accelerator(device: Device, precision: str) -> Accelerator:
     on_cpu = choose_device(device).type == "cpu"
     mixed = precision == "bfloat16" or (
         precision == "auto" and not on_cpu and torch.cuda.is_bf16_supported(False)

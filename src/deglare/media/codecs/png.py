@@ -30,7 +30,7 @@ def read(path: Path) -> Picture:
         found = list(_chunks(path, (b"IHDR", b"acTL", b"eXIf", b"pHYs", b"PLTE", b"tRNS", *TEXTS)))
         chunks = dict(found)
         picture = vips.to_picture(image, int.from_bytes(chunks.get(b"acTL", b"")[:4]))
-    # libvips stops looking at the pixels, and many programs write their tags after them.
+    # libvips sees only the tags before the pixels, and many programs write theirs after them.
     texts = {
         data.partition(b"\0")[0]: _text(kind, data)
         for kind, data in found
