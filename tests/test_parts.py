@@ -6,6 +6,7 @@ from pictures import files_in, load, psnr
 from deglare.data.layouts import open_dataset
 from deglare.data.parts.dataset import split_of, views_of
 from deglare.data.parts.solids import FAMILIES, make_solid
+from deglare.data.tracing import mi
 
 
 def test_the_parts_are_distinct_solids():
@@ -35,3 +36,19 @@ def test_rendering_splits_by_part_and_resumes(command):
     assert (files_in("parts"), train[0].input.stat().st_ino) == (names, untouched)
     assert psnr(load(train[3].input), pairs[3][0]) > 50
     assert command(*arguments, "--seed", 1).fails_with("was rendered with")
+
+
+def test_traced_scenes_are_lit_by_the_environment(command):
+    arguments = ["render", "traced", "--environments", "maps", "--count", 2, "--size", 48, "--samples", 4]
+    Path("maps").mkdir()
+    assert command(*arguments, "-o", "set").fails_with("holds no .hdr")
+    panorama = np.full((16, 32, 3), 0.2, np.float32)
+    panorama[3:5, ::8] = 40
+    mi.Bitmap(panorama).write("maps/room.exr")
+    assert command(*arguments, "-o", "set").code == 0
+    pairs = [
+        (load(sample.input), load(sample.diffuse)) for sample in open_dataset(Path("set"), "train").samples
+    ]
+    assert len(pairs) == 2
+    assert all((image >= truth).all() and truth.std() > 10 for image, truth in pairs)
+    assert max((image - truth).max() for image, truth in pairs) > 40

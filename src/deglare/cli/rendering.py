@@ -14,6 +14,8 @@ app = Typer(help="Write training data to disk.", no_args_is_help=True, rich_mark
 
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR")]
 Seed = Annotated[int, Option(min=0)]
+Side = Annotated[int, Option(min=32, max=4096, help="The pictures' side in pixels.")]
+Samples = Annotated[int, Option(min=1, help="Paths traced for each pixel.")]
 
 
 @app.command()
@@ -40,8 +42,8 @@ def scenes(
 def parts(
     output: Folder,
     count: Annotated[int, Option(min=1, help="How many parts. Each gives 12 or 13 pairs.")] = 85,
-    size: Annotated[int, Option(min=32, max=4096, help="The pictures' side in pixels.")] = 192,
-    samples: Annotated[int, Option(min=1, help="Paths traced for each pixel.")] = 12,
+    size: Side = 192,
+    samples: Samples = 12,
     seed: Seed = 0,
 ) -> None:
     """Path-trace gray pairs of machine parts. It resumes. Needs the 'render' extra."""
@@ -51,6 +53,26 @@ def parts(
     _render(
         write_parts(output, count, Settings(size, samples, seed)), sum(map(views_of, range(count))), output
     )
+
+
+@app.command()
+def traced(
+    output: Folder,
+    environments: Annotated[
+        Path, Option(metavar="DIR", help="Panoramas as .hdr or .exr, which give the light.")
+    ],
+    data: Annotated[Path | None, Option(metavar="DIR", help="Photos to print on the objects.")] = None,
+    count: Annotated[int, Option(min=1, help="How many pairs.")] = 500,
+    size: Side = 192,
+    samples: Samples = 9,
+    seed: Seed = 0,
+) -> None:
+    """Path-trace colour pairs of dishes, fruit, packets and parts. Needs the 'render' extra."""
+    require_extra("render", "tracing scenes")
+    from deglare.data.traced.still_life import write_still_lifes
+
+    names = write_still_lifes(output, environments, data, count=count, size=size, samples=samples, seed=seed)
+    _render(names, count, output)
 
 
 def _render(names: Iterator[str], total: int, folder: Path) -> None:

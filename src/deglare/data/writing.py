@@ -13,7 +13,7 @@ from deglare.files import atomic_path
 def check_unused(*folders: Path) -> None:
     for folder in folders:
         if any(folder.glob("*")):
-            raise OutputError(f"{folder}: is not empty; render into a new folder")
+            raise OutputError(f"{folder}: is not empty; write into a new folder")
 
 
 def write_png(pixels: NDArray[np.uint8], path: Path) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from deglare.data.parts.finishes import make_finish
 from deglare.data.parts.solids import FAMILIES, make_solid
-from deglare.data.parts.studio import make_mesh, render_pair
+from deglare.data.parts.studio import finished_mesh, render_pair
 from deglare.data.writing import check_unused, write_png
 from deglare.errors import OutputError
 from deglare.files import atomic_path
@@ -40,7 +40,7 @@ def write_parts(folder: Path, parts: int, settings: Settings) -> Iterator[str]:
     _claim(folder, settings)
     for part in range(parts):
         rng = np.random.default_rng([settings.seed, part])
-        mesh = make_mesh(make_solid(part, rng), make_finish(rng))
+        mesh = finished_mesh(make_solid(part, rng), make_finish(rng))
         for view in range(views_of(part)):
             name = f"{part:03d}-{FAMILIES[part % len(FAMILIES)].__name__}-{view:02d}.png"
             paths = [folder / split_of(part) / layer / name for layer in ("input", "diffuse")]

@@ -13,8 +13,10 @@ SIDE = 512
 
 @dataclass(frozen=True)
 class Finish:
-    reflectance: NDArray[np.float32]
-    """SIDE x SIDE. The marks are darker, so they show in the truth too."""
+    surface: NDArray[np.float64]
+    """SIDE x SIDE: the reflectance without marks."""
+    marks: NDArray[np.float64]
+    """SIDE x SIDE: how much darker each scratch and letter is, so that it shows in the truth too."""
     metallic: float
     roughness: float
     anisotropy: float
@@ -37,12 +39,11 @@ def make_finish(rng: Generator) -> Finish:
         code = "".join(rng.choice(list(string.ascii_uppercase + string.digits), rng.integers(3, 8)))
         x, y = rng.uniform(60, SIDE - 140, 2)
         pen.text((x, y), code, 230, ImageFont.load_default(rng.uniform(22, 44)), stroke_width=0.5)
-    darkening = 1 - 0.75 * np.asarray(marks.filter(ImageFilter.GaussianBlur(0.6))) / 255
+    darkening = 0.75 * np.asarray(marks.filter(ImageFilter.GaussianBlur(0.6))) / 255
 
     return Finish(
-        reflectance=(rng.uniform(*((0.45, 0.9) if is_metal else (0.03, 0.2))) * texture * darkening)
-        .clip(0, 1)
-        .astype(np.float32),
+        surface=rng.uniform(*((0.45, 0.9) if is_metal else (0.03, 0.2))) * texture,
+        marks=darkening,
         metallic=float(is_metal),
         roughness=rng.uniform(0.2, 0.4) if is_metal else rng.uniform(0.2, 0.35),
         anisotropy=rng.uniform(0.5, 0.85) if brushed else 0,

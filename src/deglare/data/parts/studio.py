@@ -3,18 +3,14 @@
 import math
 from typing import Any
 
-import mitsuba
 import numpy as np
 from manifold3d import Manifold
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from deglare.data.parts.finishes import Finish
+from deglare.data.tracing import Plugin, bitmap, develop, make_mesh, mi
 
-mitsuba.set_variant("scalar_rgb")
-mi: Any = mitsuba  # Its classes come into being with the variant.
-
-Plugin = dict[str, Any]
 Light = NDArray[np.float32]
 """H x W, linear."""
 
@@ -22,39 +18,16 @@ PAPER_INPUT_PSNR = 25.3
 PREVIEWS = 10
 
 
-def make_mesh(solid: Manifold, finish: Finish) -> Any:
-    """Smooth within each face and sharp at the edges, with the finish projected along the nearest axis."""
-    geometry = solid.calculate_normals(min_sharp_angle=35).to_mesh()
-    corners = np.asarray(geometry.vert_properties)[np.asarray(geometry.tri_verts)]
-    points, normals = corners[..., :3], corners[..., 3:6]
-    axis = np.abs(normals.sum(1)).argmax(1)
-    across = np.array([[2, 1], [2, 0], [0, 1]])[axis]
-    texture_points = np.take_along_axis(points, across[:, None, :], 2) / 2 + 0.5
-
-    properties = mi.Properties()
-    properties["bsdf"] = mi.load_dict(
-        {
-            "type": "principled",
-            "base_color": {"type": "bitmap", "bitmap": mi.Bitmap(finish.reflectance), "raw": True},
-            "metallic": finish.metallic,
-            "roughness": finish.roughness,
-            "anisotropic": finish.anisotropy,
-            "specular": 0.9,
-        }
-    )
-    count = 3 * len(corners)
-    mesh = mi.Mesh(
-        "part", count, len(corners), properties, has_vertex_normals=True, has_vertex_texcoords=True
-    )
-    buffers = mi.traverse(mesh)
-    buffers["faces"] = np.arange(count, dtype=np.uint32)
-    buffers["vertex_positions"] = points.ravel()
-    buffers["vertex_texcoords"] = texture_points.astype(np.float32).ravel()
-    buffers.update()
-    # New positions make Mitsuba work out normals of its own, so ours go in afterwards.
-    buffers["vertex_normals"] = normals.ravel()
-    buffers.update()
-    return mesh
+def finished_mesh(solid: Manifold, finish: Finish) -> Any:
+    material = {
+        "type": "principled",
+        "base_color": bitmap((finish.surface * (1 - finish.marks)).clip(0, 1)),
+        "metallic": finish.metallic,
+        "roughness": finish.roughness,
+        "anisotropic": finish.anisotropy,
+        "specular": 0.9,
+    }
+    return make_mesh(solid, material)
 
 
 def render_pair(
@@ -81,7 +54,7 @@ def render_pair(
     exposure = rng.uniform(0.2, 0.6) ** 2.2 / np.percentile(base[cover > 0.5], 85)
     truth = base * exposure + rng.uniform(0.03, 0.3) ** 2 * (1 + slope) * (1 - cover)
     power = _lamp_power(truth, added, rng.normal(PAPER_INPUT_PSNR, 2.5))
-    return _develop(truth + added * power), _develop(truth)
+    return develop(truth + added * power), develop(truth)
 
 
 def _trace(
@@ -141,14 +114,10 @@ def _lamp(eye: NDArray[np.float64], rng: Generator) -> Plugin:
 def _lamp_power(truth: Light, added: Light, psnr: float) -> float:
     """The power at which the lamp's picture differs from the truth by `psnr`, found by bisection."""
     truth, added = truth[::2, ::2], added[::2, ::2]
-    shown = _develop(truth) / 255
+    shown = develop(truth) / 255
     low, high = -9.0, 6.0
     for _ in range(14):
         middle = (low + high) / 2
-        error = np.mean((_develop(truth + added * math.exp(middle)) / 255 - shown) ** 2)
+        error = np.mean((develop(truth + added * math.exp(middle)) / 255 - shown) ** 2)
         low, high = (middle, high) if error < 10 ** (-psnr / 10) else (low, middle)
     return math.exp(low)
-
-
-def _develop(light: Light) -> NDArray[np.uint8]:
-    return np.asarray(np.rint(255 * light.clip(0, 1) ** (1 / 2.2)), np.uint8)

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import torch
-from PIL import Image, ImageOps
 from torch import Tensor
 from torch.nn import functional
 
+from deglare.data.photo_files import read_square
 from deglare.data.synthesis.dice import Dice
 from deglare.data.synthesis.filters import grow
-from deglare.errors import ImageError
 from deglare.files import find_images
 
 SIDE = 320
@@ -36,7 +34,7 @@ class PhotoBank:
         matte = [any(part in matte_folders for part in path.relative_to(folder).parts) for path in paths]
         pixels = torch.full((len(paths), 4, SIDE, SIDE), 255, dtype=torch.uint8)
         for photo, path, is_matte in zip(pixels, paths, matte, strict=True):
-            photo[:3] = _read_square(path)
+            photo[:3] = torch.from_numpy(read_square(path, SIDE)).permute(2, 0, 1)
             if not is_matte:
                 photo[3] = _trust(photo[:3])
         return cls(pixels.to(device), torch.tensor(matte, device=device).float())
@@ -65,17 +63,6 @@ class PhotoBank:
         chosen = dice.pick(1 + (matte_weight - 1) * self.matte)
         crops = (dice.crop(self.pixels[chosen].float(), step, crisp=crisp) / 255).clamp(0, 1)
         return crops[:, :3] ** 2.2, crops[:, 3:]
-
-
-def _read_square(path: Path) -> Tensor:
-    try:
-        with Image.open(path) as photo:
-            # Pillow's own conversion clips 16-bit gray to white.
-            narrow = photo.point(lambda value: value / 257) if photo.mode.startswith("I") else photo
-            square = ImageOps.fit(narrow.convert("RGB"), (SIDE, SIDE))
-    except (OSError, Image.DecompressionBombError) as error:
-        raise ImageError(f"{path}: cannot be read as a photo ({error})") from error
-    return torch.from_numpy(np.array(square)).permute(2, 0, 1)
 
 
 def _trust(photo: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""Still lifes, path-traced under environment maps."""
