@@ -1,0 +1,1 @@
+"""Training pairs from what users can shoot: light stacks, and polarised pairs."""
