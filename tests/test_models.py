@@ -10,10 +10,12 @@ from pictures import ball, load, psnr, save
 from safetensors.torch import load_file, save_file
 
 import deglare
+from deglare import extras
 from deglare.inference.backends import OnnxBackend, TorchBackend
+from deglare.networks.dino_fill_net import load_backbone
 from deglare.networks.predictor import Outputs, Predictor
 from deglare.networks.storage import ARCHITECTURES, load_network
-from deglare.training.recipes import RECIPES
+from deglare.training.recipes import RECIPES, stored_recipe
 from deglare.weights.catalog import SHIPPED, locate
 
 ODD_SIZES = [(1, 1), (3, 50), (37, 61), (64, 64), (131, 97)]
@@ -49,17 +51,17 @@ def assert_graph_matches_weights(graph, weights):
 def test_export_and_the_shipped_graph_match_pytorch(command, name):
     files = locate(name)
     assert command("export", name, "-o", "model.onnx").code == 0
-    for graph in (Path("model.onnx"), files.graph):
+    for graph in filter(None, (Path("model.onnx"), files.graph)):
         assert_graph_matches_weights(graph, files.weights)
         assert b".py" not in graph.read_bytes().replace(b"pytorch", b"")[:100_000]
 
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_weights_come_from_their_recipe(name):
-    training = load_network(locate(name).weights)[1].training
+    header = load_network(locate(name).weights)[1]
     recipe = RECIPES[SHIPPED[name].recipe]
-    assert training["recipe"] == recipe.to_json()
-    assert training["step"] == recipe.length
+    assert stored_recipe(header).to_json() == recipe.to_json()
+    assert header.training["step"] == recipe.length
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
@@ -69,7 +71,7 @@ def test_cuda_without_a_gpu_is_an_error():
 
 
 def test_shipped_weights_are_small():
-    assert sum(path.stat().st_size for name in SHIPPED for path in vars(locate(name)).values()) < 35e6
+    assert sum(path.stat().st_size for path in locate("fast").weights.parent.glob("*.*")) < 35e6
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -104,3 +106,22 @@ def test_foreign_weights_are_refused(tmp_path, change, words):
     save_file(load_file(weights), tmp_path / "w.safetensors", {"deglare": json.dumps(header | change)})
     with pytest.raises(deglare.ModelError, match=words):
         deglare.Remover(tmp_path / "w.safetensors")
+
+
+def test_the_backbone_loads_from_a_users_folder(tmp_path, monkeypatch):
+    expected = deglare.remove(ball(), model="best").diffuse
+    load_backbone().save_pretrained(tmp_path / "dino")
+    monkeypatch.setenv("DEGLARE_BACKBONE", str(tmp_path / "dino"))
+    np.testing.assert_array_equal(deglare.Remover("best")(ball()).diffuse, expected)
+    (tmp_path / "dino/model.safetensors").write_text("broken")
+    with pytest.raises(deglare.ModelError, match="dino: cannot be loaded"):
+        deglare.Remover("best")
+    monkeypatch.setenv("DEGLARE_BACKBONE", str(tmp_path / "missing"))
+    with pytest.raises(deglare.ModelError, match="is not a folder"):
+        deglare.Remover("best")
+
+
+def test_best_names_its_extra(monkeypatch):
+    monkeypatch.setitem(extras.MODULES, "best", ("not_installed",))
+    with pytest.raises(deglare.MissingExtraError, match="'best' extra"):
+        deglare.Remover("best")

@@ -6,11 +6,11 @@ import torch
 from pictures import ball, files_in, load, save
 
 import deglare
+from deglare.data.layouts import open_dataset
 from deglare.data.synthesis.camera import photograph
 from deglare.data.synthesis.dice import Dice
 from deglare.data.synthesis.photos import SIDE, PhotoBank
-from deglare.data.synthesis.shading import shade
-from deglare.data.synthesis.synthesizer import KINDS, Synthesizer
+from deglare.data.synthesis.synthesizer import BASIC, HARD, RECORDED, Synthesizer
 
 CPU = torch.device("cpu")
 
@@ -18,6 +18,19 @@ CPU = torch.device("cpu")
 @pytest.fixture(scope="module")
 def synthesizer():
     return Synthesizer(None, 64, CPU)
+
+
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pairs")
+    save(folder / "input/a.png", ball(spot=8)), save(folder / "diffuse/a.png", ball(spot=8, glare=False))
+    return Synthesizer(None, 64, CPU, "wide", [open_dataset(folder, "train")])
+
+
+@pytest.mark.parametrize("kind", RECORDED, ids=lambda kind: kind.draw.__name__)
+def test_given_pairs_bring_their_glare(wide, kind):
+    lit = wide.light(kind, Dice(24, 64, torch.Generator().manual_seed(0)))
+    assert (lit.specular.amax((1, 2, 3)) > 0.2).float().mean() > 0.3
 
 
 def test_pairs_follow_the_seed_alone(synthesizer):
@@ -38,10 +51,10 @@ def test_pairs_cover_glare_clean_gray_and_clipped(synthesizer):
     assert ((image.amin(1, keepdim=True) > 0.98) * pairs.mask).flatten(1).any(1).sum() > 20
 
 
-@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.draw.__name__)
-def test_every_kind_of_scene_gives_finite_light(synthesizer, kind):
+@pytest.mark.parametrize("kind", BASIC + HARD + RECORDED, ids=lambda kind: kind.draw.__name__)
+def test_every_kind_of_scene_gives_finite_light(wide, kind):
     dice = Dice(24, 64, torch.Generator().manual_seed(0))
-    for layer in shade(dice, kind.draw(synthesizer.scenes, dice)):
+    for layer in wide.light(kind, dice)[:2]:
         assert layer.shape == (24, 3, 64, 64)
         assert layer.isfinite().all()
         assert layer.min() >= 0

@@ -51,6 +51,9 @@ def test_every_recipe_trains(command, name):
     recipe, trained = RECIPES[name], load_file("run/weights.safetensors")
     torch.manual_seed(recipe.seed)
     for key, initial in ARCHITECTURES[recipe.architecture](**recipe.config).named_parameters():
+        if not initial.requires_grad:
+            assert key not in trained
+            continue
         assert trained[key].isfinite().all()
         assert "head" not in key or not torch.equal(trained[key], initial)
     assert deglare.remove(ball(33, 35), model="run").diffuse.shape == (33, 35, 3)
@@ -165,3 +168,32 @@ def test_a_set_of_masks_alone_teaches_nothing_about_the_fill():
     assert batch.mask.any()
     assert not (batch.trust * batch.mask).any()
     assert batch.mask_trust.all()
+
+
+@pytest.mark.usefixtures("no_export")
+def test_validation_keeps_the_best_step(command):
+    # These pairs call the highlight part of the surface, so the more a model learns, the worse it does.
+    for layer in ("input", "diffuse"):
+        save(f"aside/val/{layer}/a.png", ball(40, 48, spot=2))
+    arguments = ["--data", "pairs", "--validate", "aside", "--steps", 40, "--save-every", 2]
+    assert command("train", "fast", *arguments, "-o", "run", *TINY).code == 0
+    scores = {
+        event.step: event.value for event in EventAccumulator("run/logs").Reload().Scalars("validation_psnr")
+    }
+    kept, last = (
+        read_tensors(Path(f"run/{name}.safetensors"))[1].training for name in ("weights", "checkpoint")
+    )
+    assert scores[kept["step"]] == max(scores.values()) > scores[40]
+    assert last["step"] == 40
+
+
+@pytest.mark.usefixtures("no_export")
+def test_best_goes_on_from_fast_with_given_pairs(command):
+    call = command("train", "best", "--from", "fast", "--pairs", "pairs", "-o", "run", "--steps", 2, *TINY)
+    assert "and 5 given pairs" in call.err
+    before, after = load_file(locate("fast").weights), load_file("run/weights.safetensors")
+    assert 0 < (after["head.weight"] - before["head.weight"]).abs().max() < 0.02
+    assert command("train", "fast", "--from", "best", "-o", "other").fails_with("trains a fill-net")
+    assert command("train", "mspat", "--data", "pairs", "--pairs", "pairs", "-o", "other").fails_with(
+        "--pairs"
+    )

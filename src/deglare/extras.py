@@ -6,7 +6,10 @@ from deglare.errors import MissingExtraError
 
 MODULES = {
     "train": ("torch", "accelerate", "safetensors", "tensorboard", "onnx", "onnxscript"),
+    "best": ("torch", "safetensors", "transformers"),
     "render": ("mitsuba", "manifold3d"),
+    "video": ("av",),
+    "web": ("starlette", "uvicorn", "python_multipart"),
     "heic": ("pi_heif",),
 }
 

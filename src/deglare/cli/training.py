@@ -43,6 +43,13 @@ def train(
     data: Annotated[
         Path | None, Option(metavar="DIR", help="A data set of pairs, or photos to synthesize over.")
     ] = None,
+    pairs: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="A data set to mix into the synthesized pairs. Repeatable."),
+    ] = None,
+    validate: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep the weights that score best on this data set.")
+    ] = None,
     start: Annotated[
         str | None, Option("--from", metavar="NAME|PATH", help="Start from this model's weights.")
     ] = None,
@@ -62,6 +69,7 @@ def train(
     require_extra("train", "training")
     from deglare.networks.storage import load_network
     from deglare.training import loop
+    from deglare.training.batches import Sources
     from deglare.training.recipes import find_recipe
     from deglare.training.run_folder import recipe_to_resume
 
@@ -85,8 +93,8 @@ def train(
         loop.train(
             chosen,
             output,
+            Sources(data, pairs or (), validate),
             Reporter(bar),
-            data=data,
             start=network,
             device=device,
             precision=precision,

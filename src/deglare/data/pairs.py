@@ -13,6 +13,8 @@ class Pairs:
 
     packed: Tensor
     """uint8: the properties below, in order, along the channels. One tensor is quick to shuffle and turn."""
+    hints: Tensor | None = None
+    """`Network.hints` of the pictures, where they were worked out once for several showings."""
 
     @classmethod
     def pack(

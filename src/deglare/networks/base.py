@@ -34,3 +34,7 @@ class Network(nn.Module):
     needs: Needs
     config: dict[str, Any]
     """The constructor's arguments, as JSON values."""
+
+    def hints(self, image: Tensor) -> Tensor | None:
+        """Feature maps that training never changes, if any. `forward` takes them as a second argument."""
+        return None

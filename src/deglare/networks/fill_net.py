@@ -75,13 +75,14 @@ class FillNet(Network):
             nn.init.normal_(layer.weight, std=0.01)
             nn.init.zeros_(layer.get_parameter("bias"))
 
-    def forward(self, image: Tensor) -> Prediction:
+    def forward(self, image: Tensor, hints: Tensor | None = None) -> Prediction:
         # The logarithm makes a highlight look the same at any exposure.
         features = torch.cat([image * 2 - 1, (image + 0.03).log() * 0.6 + 0.7], 1)
         skips = []
         for stage in self.encoder:
             features = stage(features)
             skips.append(features)
+        features = self._inform(features, image, hints)
         for level in reversed(range(len(self.decoder))):
             coarse = functional.interpolate(self.narrow[level](features), scale_factor=2.0)
             features = self.decoder[level](skips[level] + coarse)
@@ -100,6 +101,10 @@ class FillNet(Network):
         # Glare is whitish, so it cannot be much stronger than a pixel's weakest colour.
         glare = torch.minimum(glare, 1.5 * image.amin(1, keepdim=True))
         return Prediction(image - glare, glare, mask_logit, extent_logit, mask_logit.sigmoid())
+
+    def _inform(self, features: Tensor, image: Tensor, hints: Tensor | None) -> Tensor:
+        """Where a subclass adds what it knows to the coarsest features."""
+        return features
 
     def _surroundings(self, image: Tensor, clean: Tensor, vote: Tensor) -> Tensor:
         """The nearest glare-free colour, at half size: a pull-push pyramid weighted by `clean` and `vote`."""

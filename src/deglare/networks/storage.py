@@ -12,13 +12,15 @@ from deglare.errors import ModelError
 from deglare.files import atomic_path
 from deglare.networks.attention_gan import AttentionGenerator
 from deglare.networks.base import Network
+from deglare.networks.dino_fill_net import DinoFillNet
 from deglare.networks.fill_net import FillNet
 from deglare.networks.mspat import MsPAT
 from deglare.networks.resnet_generator import ResNetGenerator
 from deglare.weights.header import Header
 
 ARCHITECTURES: dict[str, type[Network]] = {
-    network.architecture: network for network in (FillNet, MsPAT, AttentionGenerator, ResNetGenerator)
+    network.architecture: network
+    for network in (FillNet, DinoFillNet, MsPAT, AttentionGenerator, ResNetGenerator)
 }
 
 

@@ -1,7 +1,9 @@
 """The batch of each step, as a pure function of the step, so that a resumed run needs no random state."""
 
 import zlib
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -11,14 +13,24 @@ from torch import Tensor
 
 from deglare.data.layouts import DataSet, find_dataset, open_dataset
 from deglare.data.pairs import Pairs
+from deglare.data.samples import Sample
 from deglare.data.synthesis.filters import grow
 from deglare.data.synthesis.synthesizer import Synthesizer
 from deglare.errors import DataError, DeglareError, OptionError
+from deglare.networks.base import Network
 from deglare.training.recipes import Recipe
 
-POOL_BATCHES = 32
 SAMPLE_PAIRS = 32
 CACHE_BYTES = 6 * 2**30
+
+
+@dataclass(frozen=True)
+class Sources:
+    data: Path | None = None
+    """A data set, or photos to synthesize over."""
+    pairs: Sequence[Path] = ()
+    """Data sets to mix into the synthesized pairs."""
+    validation: Path | None = None
 
 
 class Batches(Protocol):
@@ -34,11 +46,16 @@ class Batches(Protocol):
 
 
 def open_batches(
-    recipe: Recipe, data: Path | None, device: torch.device, process: int, processes: int
+    recipe: Recipe, sources: Sources, network: Network, device: torch.device, process: int, processes: int
 ) -> Batches:
     """Pairs from the data set at `data` or, if it is only photos and the recipe allows, synthesized ones."""
+    data = sources.data
     if recipe.synthesizes and not (data and find_dataset(data, "train")):
-        return SynthesizedBatches(data, recipe, device, process)
+        return SynthesizedBatches(sources, recipe, network, device, process)
+    if sources.pairs:
+        raise OptionError(
+            "--pairs are mixed into synthesized pairs: give photos as --data, to a recipe such as fast"
+        )
     if data is None:
         raise OptionError(f"recipe {recipe.name!r} needs a data set of pairs: give --data")
     return DataSetBatches(open_dataset(data, "train"), recipe, device, process, processes)
@@ -47,9 +64,12 @@ def open_batches(
 class SynthesizedBatches:
     """Draws a pool of pairs, shows it `reuse` times in new orders and orientations, then replaces it."""
 
-    def __init__(self, photos: Path | None, recipe: Recipe, device: torch.device, process: int) -> None:
-        self._synthesizer = Synthesizer(photos, recipe.crop_size, device)
-        self._recipe, self._process = recipe, process
+    def __init__(
+        self, sources: Sources, recipe: Recipe, network: Network, device: torch.device, process: int
+    ) -> None:
+        photos, sets = sources.data, [open_dataset(folder, "train") for folder in sources.pairs]
+        self._synthesizer = Synthesizer(photos, recipe.crop_size, device, recipe.mix, sets)
+        self._recipe, self._network, self._process = recipe, network, process
         self._pool: tuple[int, Pairs] | None = None
         if recipe.unit == "epochs":
             raise OptionError("synthesized pairs never end, so give --steps and not --epochs")
@@ -60,17 +80,31 @@ class SynthesizedBatches:
             if photos
             else "without --data, so the model will damage real photos"
         )
+        if recorded := self._synthesizer.recorded:
+            self.fingerprint += f"+{recorded.fingerprint()}"
+            self.description += f", and {len(recorded.pixels)} given pairs"
 
     def at(self, step: int) -> Pairs:
         recipe = self._recipe
-        sweep, position = divmod(step, POOL_BATCHES)
+        sweep, position = divmod(step, recipe.pool)
         number, showing = divmod(sweep, recipe.reuse)
-        count = POOL_BATCHES * recipe.batch_size
+        count = recipe.pool * recipe.batch_size
         if self._pool is None or self._pool[0] != number:
-            self._pool = number, self._synthesizer.draw(count, recipe.seed, self._process, number)
-        order = np.random.default_rng([recipe.seed, sweep]).permutation(count).reshape(POOL_BATCHES, -1)
-        packed = self._pool[1].packed[order[position]].rot90(showing, (2, 3))
-        return Pairs((packed.flip(3) if (showing // 4 + position) % 2 else packed).contiguous())
+            self._pool = number, self._draw(count, number)
+        order = np.random.default_rng([recipe.seed, sweep]).permutation(count).reshape(recipe.pool, -1)
+
+        def shown(maps: Tensor) -> Tensor:
+            turned = maps[order[position]].rot90(showing, (2, 3))
+            return (turned.flip(3) if (showing // 4 + position) % 2 else turned).contiguous()
+
+        pool = self._pool[1]
+        return Pairs(shown(pool.packed), None if pool.hints is None else shown(pool.hints))
+
+    def _draw(self, count: int, number: int) -> Pairs:
+        packed = self._synthesizer.draw(count, self._recipe.seed, self._process, number).packed
+        hints = (self._network.hints(Pairs(part).image) for part in packed.split(2 * self._recipe.batch_size))
+        found = [maps for maps in hints if maps is not None]
+        return Pairs(packed, torch.cat(found) if found else None)
 
     def samples(self) -> Pairs:
         # No pool's seed has four numbers, so these pairs are held out.
@@ -103,11 +137,14 @@ class DataSetBatches:
     def _read_all(self) -> int:
         """Name every bad pair now, not hours into the run. Returns a checksum of the pixels."""
         problems, checksum, cached = [], 0, 0
-        count = len(self._dataset.samples)
+        samples = self._dataset.samples
+        count = len(samples)
         with ThreadPoolExecutor(4) as pool:
             for first in range(0, count, 4):
                 numbers = range(first, min(first + 4, count))
-                for number, reading in [(number, pool.submit(self._read, number)) for number in numbers]:
+                for number, reading in [
+                    (number, pool.submit(pack_sample, samples[number])) for number in numbers
+                ]:
                     try:
                         packed = reading.result()
                     except DeglareError as error:
@@ -121,29 +158,31 @@ class DataSetBatches:
             raise DataError.listing("unusable pairs", problems)
         return checksum
 
-    def _read(self, number: int) -> Tensor:
-        layers = self._dataset.samples[number].load()
-        image, mask = torch.from_numpy(layers.image), torch.from_numpy(layers.mask)[None, None].float()
-        whole = torch.ones_like(mask)
-        if layers.diffuse is None or layers.specular is None:
-            diffuse, specular, trust = image, torch.zeros_like(image), 1 - grow(mask, 31)
-        else:
-            diffuse, specular, trust = (
-                torch.from_numpy(layers.diffuse),
-                torch.from_numpy(layers.specular),
-                whole,
-            )
-        colours = (layer.expand(1, 3, -1, -1) for layer in (image, diffuse, specular))
-        return Pairs.pack(*colours, mask=mask, mask_trust=whole, trust=trust).packed[0]
-
     def _crop(self, draw: int) -> Tensor:
         recipe, count = self._recipe, len(self._dataset.samples)
         epoch, position = divmod(draw, count)
         number = int(np.random.default_rng([recipe.seed, epoch]).permutation(count)[position])
-        packed = self._cache[number] if number in self._cache else self._read(number)
+        packed = self._cache[number] if number in self._cache else pack_sample(self._dataset.samples[number])
         rng = np.random.default_rng([recipe.seed, epoch, position, 1])
         top, left = (int(rng.integers(max(side - recipe.crop_size, 0) + 1)) for side in packed.shape[1:])
         crop = packed[:, top : top + recipe.crop_size, left : left + recipe.crop_size].numpy()
         missing = [(0, 0), *((0, recipe.crop_size - side) for side in crop.shape[1:])]
         padded = torch.from_numpy(np.pad(crop, missing, mode="symmetric"))
         return padded.flip(2) if recipe.mirror and rng.random() < 0.5 else padded
+
+
+def pack_sample(sample: Sample) -> Tensor:
+    """One pair at its own size, as `Pairs` packs it."""
+    layers = sample.load()
+    image, mask = torch.from_numpy(layers.image), torch.from_numpy(layers.mask)[None, None].float()
+    whole = torch.ones_like(mask)
+    if layers.diffuse is None or layers.specular is None:
+        diffuse, specular, trust = image, torch.zeros_like(image), 1 - grow(mask, 31)
+    else:
+        diffuse, specular, trust = (
+            torch.from_numpy(layers.diffuse),
+            torch.from_numpy(layers.specular),
+            whole,
+        )
+    colours = (layer.expand(1, 3, -1, -1) for layer in (image, diffuse, specular))
+    return Pairs.pack(*colours, mask=mask, mask_trust=whole, trust=trust).packed[0]

@@ -16,10 +16,11 @@ from deglare.networks.base import Network
 from deglare.networks.devices import choose_device
 from deglare.networks.export import export_onnx
 from deglare.networks.storage import ARCHITECTURES
-from deglare.training.batches import open_batches
+from deglare.training.batches import Sources, open_batches
 from deglare.training.monitor import Monitor
 from deglare.training.recipes import Recipe
 from deglare.training.run_folder import RunFolder
+from deglare.training.validation import Validation
 
 LOG_EVERY = 10
 
@@ -44,9 +45,9 @@ def _flushing_denormals() -> Iterator[None]:
 def train(
     recipe: Recipe,
     folder: Path,
+    sources: Sources,
     listener: Listener,
     *,
-    data: Path | None = None,
     start: Network | None = None,
     device: Device = "auto",
     precision: Literal["auto", "float32", "bfloat16"] = "auto",
@@ -59,15 +60,18 @@ def train(
     """
     accelerator = _accelerator(device, precision)
     torch.manual_seed(recipe.seed)
-    network = start.train() if start else ARCHITECTURES[recipe.architecture](**recipe.config)
+    network = ARCHITECTURES[recipe.architecture](**recipe.config)
+    if start:
+        network.load_state_dict(start.state_dict(), strict=type(start) is type(network))
     needs = network.needs
     if recipe.crop_size % needs.size_multiple or recipe.crop_size < 32:
         raise OptionError(f"the crop size must be at least 32 and a multiple of {needs.size_multiple}")
     critic = recipe.objective.make_critic(needs.channels)
     has_critic = any(True for _ in critic.parameters())
     batches = open_batches(
-        recipe, data, accelerator.device, accelerator.process_index, accelerator.num_processes
+        recipe, sources, network, accelerator.device, accelerator.process_index, accelerator.num_processes
     )
+    validation = Validation(sources.validation, accelerator.device) if sources.validation else None
 
     for module in (network, critic):
         module.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -94,10 +98,20 @@ def train(
             optimizer.step()
             optimizer.zero_grad()
 
+    def save(monitor: Monitor, done: int) -> None:
+        psnr = validation.psnr(network) if validation else None
+        run.save(done, psnr)
+        monitor.log_samples(done, network, psnr)
+
+    norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
     for step in range(first_step, batches.steps):
-        rate = recipe.learning_rate * recipe.optimizer.rate_share((step + 0.5) / batches.steps)
+        progress = (step + 0.5) / batches.steps
+        rate = recipe.learning_rate * recipe.optimizer.rate_share(progress)
+        for norm in norms:
+            norm.train(progress < recipe.settle_from)
         pairs = batches.at(step).with_channels(needs.channels)
-        prediction = replica(pairs.image.contiguous(memory_format=torch.channels_last))
+        given = (maps for maps in (pairs.image, pairs.hints) if maps is not None)
+        prediction = replica(*(maps.contiguous(memory_format=torch.channels_last) for maps in given))
         logged = {}
         if has_critic:
             critic.requires_grad_(True)
@@ -115,18 +129,17 @@ def train(
         if saving and not all(parameter.isfinite().all() for parameter in network.parameters()):
             raise TrainingError(f"training diverged by step {done}; start again with a lower learning rate")
         if monitor and saving:
-            run.save(done)
-            monitor.log_samples(done, network)
+            save(monitor, done)
         if monitor and (saving or done % LOG_EVERY == 0):
             monitor.log_step(done, losses | logged, rate)
             listener.advanced(done, total.item(), saving)
 
     if monitor:
-        monitor.close()
         if not run.graph.exists():
             # A kill can fall between the last checkpoint and its weights file.
-            run.save(batches.steps)
+            run.save(batches.steps, validation.psnr(network) if validation else None)
             export_onnx(run.weights, run.graph)
+        monitor.close()
     accelerator.end_training()
 
 

@@ -23,8 +23,10 @@ class Monitor:
         self._writer.add_scalar("learning_rate", learning_rate, step)
 
     @torch.no_grad()
-    def log_samples(self, step: int, network: Network) -> None:
+    def log_samples(self, step: int, network: Network, validation_psnr: float | None) -> None:
         """Score the sample pairs, and show a few: rows of input, result, truth and probability."""
+        if validation_psnr is not None:
+            self._writer.add_scalar("validation_psnr", validation_psnr, step)
         pairs = self._samples
         diffuse, probability, *_ = Predictor(network).eval()(pairs.image)
         network.train()

@@ -29,7 +29,9 @@ class MuonAndAdam:
     gradient_limit: float | None = 1
 
     def build(self, network: nn.Module) -> list[optim.Optimizer]:
-        parameters = dict(network.named_parameters())
+        parameters = {
+            name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad
+        }
         hidden = {
             name: parameter
             for name, parameter in parameters.items()

@@ -4,7 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+from deglare.data.synthesis.synthesizer import Mix
 from deglare.errors import OptionError
+from deglare.networks.storage import ARCHITECTURES
 from deglare.training.objectives.base import Objective
 from deglare.training.objectives.fill import FillObjective
 from deglare.training.objectives.gan import GanObjective
@@ -34,6 +36,12 @@ class Recipe:
     """Whether it can do without a data set of pairs."""
     reuse: int = 4
     """How often each synthesized pair is shown, turned or mirrored. This saves time on a CPU."""
+    pool: int = 32
+    """How many batches are synthesized at once. A network leans towards a small pool's pictures."""
+    settle_from: float = 1
+    """The share of the run after which batch normalisation is frozen, to train as it will be used."""
+    mix: Mix = "basic"
+    """Which scenes the synthesizer draws."""
     seed: int = 0
     config: dict[str, Any] = field(default_factory=dict)
     """Arguments for the network."""
@@ -63,6 +71,20 @@ FAST = Recipe(
     crop_size=128,
     synthesizes=True,
 )
+# Both go on from a finished run of FAST.
+FAST_WIDE = replace(
+    FAST,
+    name="fast-wide",
+    objective=FillObjective(detail_weight=0.5),
+    learning_rate=2e-3,
+    length=6656,
+    batch_size=12,
+    crop_size=160,
+    pool=128,
+    settle_from=0.5,
+    mix="wide",
+)
+BEST = replace(FAST_WIDE, name="best", architecture="dino-fill-net", length=3584)
 
 MSPAT = Recipe(
     name="mspat",
@@ -144,7 +166,7 @@ def _small(recipe: Recipe) -> Recipe:
 
 
 _PAPERS = (*KARACAN_TABLE_4, *XU_TABLE_1)
-RECIPES = {recipe.name: recipe for recipe in (FAST, *_PAPERS, *map(_small, _PAPERS))}
+RECIPES = {recipe.name: recipe for recipe in (FAST, FAST_WIDE, BEST, *_PAPERS, *map(_small, _PAPERS))}
 
 
 def stored_recipe(header: Header) -> Recipe:
@@ -168,7 +190,7 @@ def find_recipe(name: str, start: Header | None = None) -> Recipe:
     if name not in RECIPES:
         raise OptionError(f"unknown recipe {name!r}; choose from: {', '.join([*RECIPES, FINE_TUNE])}")
     recipe = RECIPES[name]
-    if start and start.architecture != recipe.architecture:
+    if start and not issubclass(ARCHITECTURES[recipe.architecture], ARCHITECTURES[start.architecture]):
         raise OptionError(
             f"recipe {name!r} trains a {recipe.architecture}, but the model is a {start.architecture}"
         )

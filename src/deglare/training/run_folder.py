@@ -50,8 +50,11 @@ class RunFolder:
     def logs(self) -> Path:
         return self.path / "logs"
 
-    def save(self, step: int) -> None:
-        """Store the state after `step` steps. The checkpoint is one file, so it is never half new."""
+    def save(self, step: int, validation_psnr: float | None) -> None:
+        """Store the state after `step` steps. The checkpoint is one file, so it is never half new.
+
+        With a validation score, the weights file keeps the best step so far.
+        """
         tensors = {
             f"{role}/{name}": tensor
             for role, module in self._modules().items()
@@ -60,8 +63,13 @@ class RunFolder:
         for number, optimizer in enumerate(self.optimizers):
             for index, state in optimizer.state_dict()["state"].items():
                 tensors |= {f"optimizer/{number}/{index}/{name}": value for name, value in state.items()}
-        header = describe(self.network, {"recipe": self.recipe.to_json(), **self.setting, "step": step})
+        training = {"recipe": self.recipe.to_json(), **self.setting, "step": step}
+        header = describe(self.network, training | {"validation_psnr": validation_psnr})
         write_tensors(self.checkpoint, tensors, header)
+        if validation_psnr is not None and self.weights.exists():
+            best = read_tensors(self.weights)[1].training.get("validation_psnr")
+            if best is not None and best > validation_psnr:
+                return
         write_tensors(self.weights, self.network.state_dict(), header)
 
     def restore(self) -> int:
@@ -73,7 +81,7 @@ class RunFolder:
                 )
             return 0
         tensors, header = read_tensors(self.checkpoint)
-        stored = header.training | header.training["recipe"]
+        stored = header.training | stored_recipe(header).to_json()
         for name, value in {**self.recipe.to_json(), **self.setting}.items():
             if stored.get(name) != value:
                 raise TrainingError(

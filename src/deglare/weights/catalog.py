@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deglare.errors import ModelError
+from deglare.extras import require_extra
 
 RUN_WEIGHTS = "weights.safetensors"
 RUN_GRAPH = "model.onnx"
@@ -16,6 +17,8 @@ class ShippedModel:
     summary: str
     recipe: str
     terms: str
+    extra: str | None = None
+    """What it needs beyond the plain install. Such a model has no ONNX graph."""
 
 
 SHIPPED = {
@@ -26,6 +29,13 @@ SHIPPED = {
             summary="The default. A small network for colour and grayscale pictures.",
             recipe="fast",
             terms="MIT. Some of its training photos are for research only: see docs/fast.md.",
+        ),
+        ShippedModel(
+            name="best",
+            summary="fast's network, guided by DINOv2. Slower; needs the 'best' extra and one download.",
+            recipe="best",
+            terms="As fast. Its backbone, facebook/dinov2-small, is Apache 2.0.",
+            extra="best",
         ),
         ShippedModel(
             name="mspat",
@@ -56,8 +66,10 @@ class ModelFiles:
 def locate(model: str | os.PathLike[str]) -> ModelFiles:
     """Find a shipped model by name, or else a training run, a `.safetensors` or an `.onnx` file by path."""
     if isinstance(model, str) and model in SHIPPED:
-        here = Path(__file__).parent
-        return ModelFiles(here / f"{model}.safetensors", here / f"{model}.onnx")
+        shipped = Path(__file__).with_name(f"{model}.safetensors")
+        if extra := SHIPPED[model].extra:
+            require_extra(extra, f"the model {model!r}")
+        return ModelFiles(shipped, None if extra else shipped.with_suffix(".onnx"))
     path = Path(model)
     if path.is_dir():
         weights, graph = (file if file.is_file() else None for file in (path / RUN_WEIGHTS, path / RUN_GRAPH))

@@ -39,15 +39,15 @@ class Scenes:
 
     def still_life(self, dice: Dice) -> Surface:
         """Glossy, matte and metal objects, plain, printed or textured."""
-        return self._objects(dice, Style())
+        return self.objects(dice, Style())
 
     def catalogue(self, dice: Dice) -> Surface:
         """Products on a burnt-out white sweep, which is not glare."""
-        return self._objects(dice, Style(textured=0.45, black_backdrop=0, white_backdrop=1, scale=0.8))
+        return self.objects(dice, Style(textured=0.45, black_backdrop=0, white_backdrop=1, scale=0.8))
 
     def close_up(self, dice: Dice) -> Surface:
         """Big smooth things with a wide sheen: leather, glaze, plastic."""
-        return self._objects(
+        return self.objects(
             dice, Style(glossy=0.9, scale=2.5, roughness=(0.06, 0.28), sculpture=(0.004, 0.08))
         )
 
@@ -55,13 +55,13 @@ class Scenes:
         """Painted or bare sheet metal with rivets and seams, under a lamp that burns a patch out."""
         visible, relief = stack_solids(dice, SOLIDS, scale=0.25)
         texture, trust = self.photos.sample(dice, dice.log_uniform(0.4, 1.2))
-        paint = _colours(dice, 1, white=0.7)[..., 0, :, :] * dice.uniform(0.4, 0.9)
+        paint = colours(dice, 1, white=0.7)[..., 0, :, :] * dice.uniform(0.4, 0.9)
         fittings = 1 - visible[:, :1]
         textured = dice.either(0.5, dice.uniform(0.1, 0.7), 0.04)
         return Surface(
             albedo=torch.lerp(paint, texture, textured) * (1 - fittings * dice.uniform(0, 0.7)),
-            tilt=relief + _bumps(dice) * dice.log_uniform(0.002, 0.04),
-            gloss=_patina(dice) ** 0.5 * dice.log_uniform(0.7, 2.5),
+            tilt=relief + bumps(dice) * dice.log_uniform(0.002, 0.04),
+            gloss=patina(dice) ** 0.5 * dice.log_uniform(0.7, 2.5),
             roughness=dice.log_uniform(0.025, 0.13),
             trust=torch.maximum(trust, (textured < 0.3).float()),
             harsh_share=0,
@@ -70,7 +70,7 @@ class Scenes:
 
     def metal_parts(self, dice: Dice) -> Surface:
         """Brushed and polished parts, often on black."""
-        return self._objects(
+        return self.objects(
             dice, Style(glossy=0.85, metallic=0.8, white=0.05, black_backdrop=0.5, sculpture=(0.005, 0.12))
         )
 
@@ -88,7 +88,7 @@ class Scenes:
             sculpture=(0.04, 0.45),
             grain=(0.02, 0.25),
         )
-        return self._objects(dice, style)
+        return self.objects(dice, style)
 
     def wet_folds(self, dice: Dice) -> Surface:
         """Wet tissue or a heap of glossy things, lit from beside the lens."""
@@ -98,12 +98,12 @@ class Scenes:
         tilt = (
             unit_slope(height) * dice.uniform(0.1, 0.4)
             + unit_slope(ridges) * 0.1
-            + _bumps(dice) * dice.log_uniform(0.025, 0.14)
+            + bumps(dice) * dice.log_uniform(0.025, 0.14)
         )
 
         green = dice.log_uniform(0.12, 0.65)
         flesh = torch.cat([torch.ones_like(green), green, green * dice.log_uniform(0.65, 1.5)], 1)
-        colour = dice.either(0.7, flesh * dice.uniform(0.25, 1), _colours(dice, 1, white=0)[..., 0, :, :])
+        colour = dice.either(0.7, flesh * dice.uniform(0.25, 1), colours(dice, 1, white=0)[..., 0, :, :])
         # Raising a colour to a power moves it between pale and deep, as the thickness of tissue does.
         depth = (
             1
@@ -122,7 +122,7 @@ class Scenes:
         return Surface(
             albedo=(albedo * shadow).clamp_max(1),
             tilt=tilt,
-            gloss=_patina(dice) * shadow * dice.log_uniform(0.4, 1.5),
+            gloss=patina(dice) * shadow * dice.log_uniform(0.4, 1.5),
             roughness=dice.log_uniform(0.025, 0.09),
             trust=torch.ones_like(trust),
             headlight=True,
@@ -153,11 +153,11 @@ class Scenes:
         tilt = (
             tilt
             + slope(blur(brightness, 0.7)) * dice.log_uniform(0.2, 4)
-            + _bumps(dice) * dice.log_uniform(0.003, 0.07)
+            + bumps(dice) * dice.log_uniform(0.003, 0.07)
         )
 
         grain = (brightness + 0.05) / (blur(brightness, 3.0) + 0.05)
-        gloss = _patina(dice) * dice.either(0.65, region, 1) * grain.clamp(0.3, 1.6) ** dice.uniform(0, 2.5)
+        gloss = patina(dice) * dice.either(0.65, region, 1) * grain.clamp(0.3, 1.6) ** dice.uniform(0, 2.5)
         return Surface(
             albedo=photo * dice.uniform(0.45, 1),
             tilt=tilt,
@@ -181,23 +181,23 @@ class Scenes:
         is_label = dice.chance(0.65)
         white = dice.uniform(0.6, 1) * dice.uniform(0.9, 1, 3)
         paper = torch.lerp(
-            white * dice.either(0.3, 2.2, 1), _colours(dice, 1, white=0)[..., 0, :, :] * 0.6, is_label
+            white * dice.either(0.3, 2.2, 1), colours(dice, 1, white=0)[..., 0, :, :] * 0.6, is_label
         )
         ink = torch.lerp(
             dice.uniform(0.02, 0.25) * dice.uniform(0.6, 1, 3), white * dice.log_uniform(0.5, 2.2), is_label
         )
-        page = torch.lerp(paper, ink, self._markings(dice) * (margin > dice.uniform(0, 0.25)))
+        page = torch.lerp(paper, ink, self.markings(dice) * (margin > dice.uniform(0, 0.25)))
         table, trust = self.photos.sample(dice, dice.log_uniform(0.3, 1.2), matte_weight=6)
         creases = unit_slope(dice.noise(dice.log_uniform(30, 150), stretch=dice.log_uniform(1, 4)).abs())
         return Surface(
             albedo=torch.lerp(table * dice.log_uniform(0.1, 1), page, sheet),
             tilt=creases * dice.log_uniform(0.01, 0.25) * sheet + dice.uniform(-0.2, 0.2, 2),
-            gloss=sheet * is_label * dice.chance(0.5) * _patina(dice) * 0.5,
+            gloss=sheet * is_label * dice.chance(0.5) * patina(dice) * 0.5,
             roughness=dice.log_uniform(0.02, 0.1),
             trust=torch.maximum(trust, sheet),
         )
 
-    def _objects(self, dice: Dice, style: Style) -> Surface:
+    def objects(self, dice: Dice, style: Style) -> Surface:
         visible, tilt = stack_solids(dice, SOLIDS, style.scale)
         layers, backdrop = SOLIDS + 1, visible[:, :1]
 
@@ -207,17 +207,17 @@ class Scenes:
             return (values @ visible.flatten(2)).view(dice.count, -1, dice.size, dice.size)
 
         metal = dice.chance(style.metallic, layers)
-        body = _colours(dice, layers, style.white)
+        body = colours(dice, layers, style.white)
         steel = torch.lerp(body, body.mean(1, keepdim=True), dice.uniform(0.5, 1)[..., None]) * 0.45
         body = torch.lerp(body, steel, metal[:, None])
         mottle = dice.noise(dice.log_uniform(2, 40), smoothness=0.7)
         albedo = spread(body) * (mottle * spread(dice.log_uniform(0.01, 0.25, layers))).exp()
 
         pattern = torch.sigmoid((dice.noise(dice.log_uniform(12, 80)) - dice.uniform(0, 1.2)) * 30)
-        inked = dice.either(0.7, self._markings(dice), pattern) * spread(
+        inked = dice.either(0.7, self.markings(dice), pattern) * spread(
             dice.chance(0.35, layers) * (1 - metal)
         )
-        albedo = torch.lerp(albedo, spread(_colours(dice, layers, white=0.5)), inked)
+        albedo = torch.lerp(albedo, spread(colours(dice, layers, white=0.5)), inked)
         photo, photo_trust = self.photos.sample(dice, dice.log_uniform(0.45, 1.6))
         textured = dice.chance(style.textured, layers) * (1 - metal)
         textured[:, :1] = dice.chance(0.65)
@@ -234,7 +234,7 @@ class Scenes:
         sculpture = unit_slope(dice.either(0.4, sculpture.abs(), sculpture))
         tilt = tilt + backdrop * dice.uniform(-0.3, 0.3, 2)
         tilt = tilt + sculpture * spread(dice.log_uniform(*style.sculpture, layers))
-        tilt = tilt + _bumps(dice) * spread(dice.log_uniform(*style.grain, layers))
+        tilt = tilt + bumps(dice) * spread(dice.log_uniform(*style.grain, layers))
 
         gloss = dice.chance(style.glossy, layers) * dice.log_uniform(0.2, 1.3, layers) * (1 + metal)
         gloss[:, :1] *= dice.chance(0.35)
@@ -242,7 +242,7 @@ class Scenes:
         return Surface(
             albedo=(albedo * lit).clamp_max(1),
             tilt=tilt,
-            gloss=spread(gloss[:, None] * tint) * lit.square() * _patina(dice),
+            gloss=spread(gloss[:, None] * tint) * lit.square() * patina(dice),
             roughness=spread(dice.log_uniform(*style.roughness, layers)),
             trust=1 - texture_share * (1 - sweep) * (1 - photo_trust),
             glow=sweep * dice.log_uniform(1, 2.2) * (1 - shadow * dice.uniform(-0.5, 0.9).relu()),
@@ -252,15 +252,15 @@ class Scenes:
 
     def _printed_photo(self, dice: Dice, matte_weight: float) -> tuple[Tensor, Tensor]:
         photo, trust = self.photos.sample(dice, dice.log_uniform(0.65, 1.5), matte_weight, crisp=True)
-        caption = self._markings(dice) * dice.chance(0.18) * (dice.y > dice.uniform(-1.5, 0.5))
+        caption = self.markings(dice) * dice.chance(0.18) * (dice.y > dice.uniform(-1.5, 0.5))
         return torch.lerp(photo, dice.uniform(0.4, 1.7), caption), torch.maximum(trust, caption)
 
-    def _markings(self, dice: Dice) -> Tensor:
+    def markings(self, dice: Dice) -> Tensor:
         chosen = dice.pick(torch.ones(len(self.sheets), device=dice.device))
         return dice.crop(self.sheets[chosen], dice.log_uniform(0.55, 1.8), dice.log_uniform(0.8, 1.5))
 
 
-def _colours(dice: Dice, layers: int, white: float) -> Tensor:
+def colours(dice: Dice, layers: int, white: float) -> Tensor:
     """count x 3 x layers x 1 x 1 albedos: vivid, muted, gray or, with chance `white`, near white."""
     hue = dice.uniform(0.02, 1, 3 * layers).unflatten(1, (3, layers))
     hue = (hue / hue.amax(1, keepdim=True)) ** dice.log_uniform(0.5, 6, layers)[:, None]
@@ -272,12 +272,12 @@ def _colours(dice: Dice, layers: int, white: float) -> Tensor:
     return torch.lerp(colour, near_white, dice.chance(white, layers)[:, None])
 
 
-def _bumps(dice: Dice) -> Tensor:
+def bumps(dice: Dice) -> Tensor:
     """Fine relief that breaks a highlight up: orange peel, ripples or brush marks."""
     stretch = dice.either(0.2, dice.log_uniform(4, 20), dice.log_uniform(1, 3))
     return unit_slope(dice.noise(dice.log_uniform(2, 14), stretch=stretch))
 
 
-def _patina(dice: Dice) -> Tensor:
+def patina(dice: Dice) -> Tensor:
     """Uneven gloss, from dust, wear and fingerprints."""
     return (dice.noise(dice.log_uniform(1, 30), smoothness=0.7) * dice.uniform(0.03, 0.4)).exp()

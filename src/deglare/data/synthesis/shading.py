@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -39,8 +40,24 @@ class Surface:
     """The key light is a small one beside the lens, as in an endoscope."""
 
 
-def shade(dice: Dice, surface: Surface) -> tuple[Tensor, Tensor]:
-    """The diffuse and the specular layer in linear light. Their sum is the scene."""
+class Lit(NamedTuple):
+    """A scene in linear light: the sum of two layers."""
+
+    diffuse: Tensor
+    specular: Tensor
+    trust: Tensor
+    developed: bool
+    """It came from a photo, which has been through one lens already."""
+
+    @classmethod
+    def of(cls, diffuse: Tensor, specular: Tensor, trust: Tensor, *, developed: bool) -> "Lit":
+        # A lobe's far tail, or a veil over the whole view, cannot be told from the surface.
+        veil = specular[..., ::4, ::4].flatten(2).quantile(0.2, dim=2)[..., None, None]
+        tail = torch.minimum(specular, 0.04 * diffuse.mean(1, keepdim=True) + 0.002 + veil)
+        return cls(diffuse + tail, specular - tail, trust, developed)
+
+
+def shade(dice: Dice, surface: Surface) -> Lit:
     tilt = surface.tilt
     facing = (1 - tilt.square().sum(1, keepdim=True)).clamp_min(0.0025).sqrt()
     # Near lights and perspective make the mirror direction drift, so flat things get bounded highlights.
@@ -78,11 +95,7 @@ def shade(dice: Dice, surface: Surface) -> tuple[Tensor, Tensor]:
     glare = glare * (0.05 / surface.roughness).clamp(0.25, 2.5)
     warmth = dice.either(0.3, dice.uniform(-0.2, 0.4), dice.uniform(-0.08, 0.08))
     light_colour = torch.cat([1 + warmth, 1 + dice.uniform(-0.04, 0.04), 1 - warmth], 1)
-    specular = glare * surface.gloss * light_colour
-    # A lobe's far tail, or a veil over the whole view, cannot be told from the surface, so it counts as such.
-    veil = specular[..., ::4, ::4].flatten(2).quantile(0.2, dim=2)[..., None, None]
-    tail = torch.minimum(specular, 0.04 * diffuse.mean(1, keepdim=True) + 0.002 + veil)
-    return diffuse + tail, specular - tail
+    return Lit.of(diffuse, glare * surface.gloss * light_colour, surface.trust, developed=surface.already_lit)
 
 
 def _aim(dice: Dice, mirror: Tensor, gloss: Tensor, limit: float) -> Tensor:

@@ -16,18 +16,24 @@ VISIBLE_GLARE = 0.025
 class FillObjective(Objective):
     detection_weight: float = 0.06
     dice_weight: float = 0.3
+    detail_weight: float = 0
 
     def losses(self, prediction: Prediction, pairs: Pairs, critic: nn.Module) -> dict[str, Tensor]:
         trust = pairs.trust
         error = (prediction.diffuse - pairs.diffuse) * trust
         extent = (pairs.specular.mean(1, keepdim=True) > VISIBLE_GLARE).float()
-        return {
+        losses = {
             "l1": error.abs().mean(),
             # A root for each picture makes slight harm to a clean one matter beside a large highlight.
             "rmse": (error.square().mean((1, 2, 3)) + 1e-6).sqrt().mean(),
             "mask": self._detection(prediction.mask_logit, pairs.mask, pairs.mask_trust),
             "extent": self._detection(prediction.extent_logit, extent, trust) / 2,
         }
+        if self.detail_weight:
+            # Blending a scratch or a letter away costs little in brightness, and all of its edges.
+            steps = error.mean(1).diff(dim=1).abs().mean() + error.mean(1).diff(dim=2).abs().mean()
+            losses["detail"] = self.detail_weight * steps
+        return losses
 
     def _detection(self, logit: Tensor, truth: Tensor, trust: Tensor) -> Tensor:
         entropy = functional.binary_cross_entropy_with_logits(logit, truth, trust)
