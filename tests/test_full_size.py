@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from pictures import ball, psnr
+from scipy import ndimage
 from skimage import data
 
 import deglare
+from deglare.inference import grids
+from deglare.inference.screening import CELL, boxes
 from deglare.inference.tiling import Seams, tiles
 
 
@@ -55,3 +59,46 @@ def test_detail_under_a_wide_veil_survives(remover):
     contrast = result.diffuse[1::6, :, 1].astype(int) - result.diffuse[::6, :, 1]
     assert lines.sum() > 1000
     assert np.median(contrast[lines]) >= 6
+
+
+masks = arrays(bool, st.tuples(st.integers(1, 14), st.integers(1, 14)))
+
+
+@given(marked=masks)
+def test_boxes_cover_every_marked_cell_once(marked):
+    height, width = (side * CELL - 3 for side in marked.shape)
+    covered = np.zeros((height, width), int)
+    for box in boxes(marked, (slice(0, height), slice(0, width))):
+        covered[box] += 1
+    assert covered.max() <= 1
+    assert covered[::CELL, ::CELL][marked].all()
+
+
+@given(allowed=masks, seed=st.integers(0, 99))
+def test_grid_filters_match_scipy(allowed, seed):
+    noise = np.random.default_rng(seed).random(allowed.shape, np.float32)
+    labels = ndimage.label(allowed)[0]
+    np.testing.assert_array_equal(
+        grids.connected(allowed, noise > 0.9), np.isin(labels, labels[noise > 0.9]) & allowed
+    )
+    np.testing.assert_allclose(
+        grids.box_mean(noise, 5), ndimage.uniform_filter(noise, 5, mode="nearest"), atol=1e-5
+    )
+    zoomed = ndimage.zoom(noise, 4, order=1, mode="nearest", grid_mode=True)
+    np.testing.assert_allclose(grids.enlarged(noise[None], 4)[0], zoomed, atol=1e-5)
+
+
+@pytest.mark.parametrize("spot", [0.7, 1.5, 4])
+def test_screening_finds_a_lone_glint_and_passes_over_the_rest(spot):
+    image, truth = (ball(1300, 1500, spot=spot, centre=(650, 1201), glare=glare) for glare in (True, False))
+    screened, seen = deglare.Remover(device="cpu"), []
+    backend = screened._backend
+
+    def counting(image, *outputs):
+        seen.append(image[0].size)
+        return backend(image, *outputs)
+
+    counting.needs, screened._backend = backend.needs, counting
+    thorough = deglare.Remover(device="cpu", thorough=True)(image)
+    assert psnr(screened(image).diffuse, truth) > psnr(thorough.diffuse, truth) - 1 > psnr(image, truth) + 5
+    assert sum(seen) < 0.15 * 1300 * 1500

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import ball, psnr, save, white_text
@@ -153,3 +154,39 @@ def test_bad_options_raise_typed_errors(remover):
         remover(ball(), strength=float("nan"))
     with pytest.raises(deglare.ImageError, match="4 x 4 pixels"):
         remover(ball(), within=np.ones((4, 4)))
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32, torch.bfloat16])
+def test_tensors_and_batches_give_what_arrays_give(remover, dtype):
+    arrays, white = [ball(), ball(centre=(30, 40))], 255 if dtype == torch.uint8 else 1
+    batch = (torch.tensor(np.stack(arrays)).movedim(3, 1).double() * white / 255).to(dtype)
+    result = remover(batch)
+    assert (result.diffuse.shape, result.diffuse.dtype, result.mask.shape) == (
+        batch.shape,
+        dtype,
+        (2, 96, 128),
+    )
+    for diffuse, array in zip(result.diffuse, arrays, strict=True):
+        assert psnr(diffuse.movedim(0, 2).float().numpy() * 255 / white, remover(array).diffuse) > 45
+    assert torch.equal(remover(batch[1]).diffuse, result.diffuse[1])
+    with pytest.raises(deglare.ImageError, match="CxHxW"):
+        remover(torch.tensor(ball()))
+
+
+@pytest.mark.parametrize("spot", [8, 25, 70])
+def test_a_clipped_core_gets_the_colour_and_grain_around_it(remover, spot):
+    side = 20 * spot
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 8, (side, side)), 0.6)[..., None]
+    truth = (ball(side, side, spot=spot, glare=False) + grain).clip(0, 255)
+    image = np.rint(ball(side, side, spot=spot) + grain * (ball(side, side, spot=spot) < 255)).clip(0, 255)
+    diffuse = remover(image.astype(np.uint8)).diffuse.astype(float)
+    distance = np.hypot(*np.mgrid[:side, :side] - side / 2) / spot
+    # Ring by ring, so that neither a gray patch nor a halo can hide in a mean.
+    for inner in np.arange(0, 3, 0.25):
+        ring = (distance >= inner) & (distance < inner + 0.25)
+        assert np.abs((diffuse - truth)[ring].mean(0)).max() < 20
+    ours, theirs = (
+        (each[..., 1] - ndimage.uniform_filter(each[..., 1], 5))[distance < 0.9].std()
+        for each in (diffuse, truth)
+    )
+    assert 0.6 < ours / theirs < 1.4

@@ -33,6 +33,8 @@ class OnnxBackend:
         options.log_severity_level = 3
         # A plan for each tile shape would make memory grow with the variety of a folder.
         options.enable_mem_pattern = False
+        # Idle threads would spin, on cores that decoding and other tiles can use.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(
                 graph.read_bytes(), options, ["CPUExecutionProvider"]
@@ -69,7 +71,8 @@ def load_backend(files: ModelFiles, device: Device) -> Backend:
     if device not in get_args(Device):
         raise OptionError(f"unknown device {device!r}; choose from: {', '.join(get_args(Device))}")
     if files.weights and (device == "cuda" or not files.graph or (device == "auto" and _has_gpu())):
-        require_extra("train", "device 'cuda'" if device == "cuda" else f"running {files.weights}")
+        if not has_extra("best"):
+            require_extra("train", "device 'cuda'" if device == "cuda" else f"running {files.weights}")
         return TorchBackend(files.weights, device)
     if device == "cuda" or not files.graph:
         raise ModelError(f"{files.graph}: device 'cuda' needs the model's .safetensors file")
@@ -78,7 +81,7 @@ def load_backend(files: ModelFiles, device: Device) -> Backend:
 
 def _has_gpu() -> bool:
     # Looking for the driver first spares other machines the seconds that importing PyTorch takes.
-    if not (shutil.which("nvidia-smi") and has_extra("train")):
+    if not (shutil.which("nvidia-smi") and (has_extra("train") or has_extra("best"))):
         return False
     import torch
 

@@ -20,11 +20,27 @@ class Tile:
 
     @property
     def kept_in_seen(self) -> Window:
-        rows, columns = (
-            slice(kept.start - seen.start, kept.stop - seen.start)
-            for kept, seen in zip(self.kept, self.seen, strict=True)
-        )
-        return rows, columns
+        return relative(self.kept, self.seen)
+
+
+def whole(size: tuple[int, ...]) -> Window:
+    return slice(0, size[0]), slice(0, size[1])
+
+
+def relative(inner: Window, outer: Window) -> Window:
+    rows, columns = (
+        slice(part.start - around.start, part.stop - around.start)
+        for part, around in zip(inner, outer, strict=True)
+    )
+    return rows, columns
+
+
+def overlap(first: Window, second: Window) -> Window | None:
+    rows, columns = (
+        slice(max(one.start, other.start), min(one.stop, other.stop))
+        for one, other in zip(first, second, strict=True)
+    )
+    return (rows, columns) if rows.start < rows.stop and columns.start < columns.stop else None
 
 
 class Seams:

@@ -1,6 +1,8 @@
 """Between stored samples, of any depth and channels, and the 0..1 display values that networks know."""
 
 from dataclasses import dataclass
+from functools import reduce
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -50,15 +52,15 @@ class Encoding:
         """Gray or RGB planes in 0..1."""
         planes = np.moveaxis(pixels[..., : self.colours], 2, 0).astype(np.float32, order="C")
         planes /= np.float32(self.white)
-        planes.clip(0, 1, out=planes)
+        if pixels.dtype != np.uint8 or self.white != 255:
+            planes.clip(0, 1, out=planes)
         if self.colours == 4:
             return np.asarray((1 - planes[:3]) * (1 - planes[3]))
         return _to_srgb(planes) if self.linear else planes
 
     def without(self, glare: Planes, pixels: Pixels) -> Pixels:
-        """The colour channels with `glare` taken out. Where it is 0 they keep every bit."""
-        stored = pixels[..., : self.colours]
-        planes = np.moveaxis(stored, 2, 0)
+        """The colour channels, as C x H x W, with `glare` taken out. Where it is 0 they keep every bit."""
+        planes = np.moveaxis(pixels[..., : self.colours], 2, 0)
         if self.colours == 4:
             # Darken with coloured ink, so that the black plate, which holds the text, stays as it is.
             ink = glare * self.white / np.maximum(1 - planes[3] / self.white, 1e-3)
@@ -69,9 +71,9 @@ class Encoding:
             change += np.maximum(planes - self.white, 0) * np.minimum(glare / 0.1, 1)
         else:
             change = glare * np.float32(self.white)
-        if stored.dtype.kind != "f":
-            change = np.rint(change)
-        diffuse: Pixels = (stored - np.moveaxis(change, 0, 2)).astype(stored.dtype)
+        if planes.dtype.kind != "f":
+            np.rint(change, out=change)
+        diffuse: Pixels = np.subtract(planes, change, order="C").astype(planes.dtype)
         return diffuse
 
     def visible(self, pixels: Pixels) -> NDArray[np.bool_] | bool:
@@ -79,8 +81,18 @@ class Encoding:
         return bool(pixels.shape[2] == self.colours) or pixels[..., -1] > 0
 
     def clipped(self, pixels: Pixels) -> NDArray[np.bool_]:
-        saturated: NDArray[np.bool_] = (self.display(pixels).max(0) >= CLIPPED_FROM) & self.visible(pixels)
-        return saturated
+        if self.linear or self.colours == 4:
+            over = self.display(pixels) >= CLIPPED_FROM
+        else:
+            limit = CLIPPED_FROM * self.white
+            over = np.moveaxis(pixels >= (limit if pixels.dtype.kind == "f" else ceil(limit)), 2, 0)[
+                : self.colours
+            ]
+        # Reducing over the shortest axis is slow, and most pictures have few rows that need it.
+        rows = np.flatnonzero(over.any((0, 2)))
+        saturated = np.zeros(pixels.shape[:2], bool)
+        saturated[rows] = reduce(np.logical_or, over[:, rows])
+        return saturated if pixels.shape[2] == self.colours else saturated & self.visible(pixels)
 
 
 def with_channels(planes: Planes, channels: int) -> Planes:

@@ -1,0 +1,61 @@
+"""A picture at one size, and its shrunk copy."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from deglare.inference.grids import cells
+from deglare.inference.tiling import Window
+from deglare.media.encoding import Encoding
+from deglare.media.picture import Pixels, Planes
+
+STEP = 4
+"""The ratio in size between one level and the next."""
+BAND = 128
+
+
+@dataclass(frozen=True)
+class Level:
+    pixels: Pixels
+    """H x W x C, as stored. Only windows of it are ever turned into floats."""
+    encoding: Encoding
+
+    @classmethod
+    def of(cls, planes: Planes) -> Self:
+        return cls(np.moveaxis(planes, 0, 2), Encoding(len(planes), white=1))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    def read(self, window: Window) -> Planes:
+        return self.encoding.display(self.pixels[window])
+
+    def shrunk(self, how: np.ufunc = np.add) -> Planes:
+        """The mean of each cell of `STEP` x `STEP` or, with `np.maximum`, its peak."""
+        encoding, bands = self.encoding, []
+        for top in range(0, len(self.pixels), BAND):
+            band = self.pixels[top : top + BAND]
+            if band.dtype == np.uint8 and encoding.colours < 4:
+                planes, white = np.moveaxis(band[..., : encoding.colours], 2, 0), encoding.white
+            else:
+                planes, white = encoding.display(band), 1
+            roomy = np.promote_types(planes.dtype, np.uint16) if how is np.add else None
+            bands.append(
+                cells(how, planes, STEP, roomy) / np.float32(white * (STEP**2 if how is np.add else 1))
+            )
+        return np.concatenate(bands, 1).clip(max=1)
+
+    def edge_strength(self) -> float:
+        """The mean fourth power of second differences, which edges rule and noise hardly touches."""
+        strength = 0.0
+        for pixels in (self.pixels, self.pixels.swapaxes(0, 1)):
+            lines = self.encoding.display(pixels[:: max(2, len(pixels) // 160)])
+            strength += float(np.square(np.square(np.diff(lines[len(lines) // 2], 2))).mean())
+        return strength
+
+
+def shrunk_window(window: Window, step: int = STEP) -> Window:
+    rows, columns = (slice(span.start // step, -(-span.stop // step)) for span in window)
+    return rows, columns
