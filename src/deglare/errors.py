@@ -13,6 +13,10 @@ class ImageError(DeglareError, ValueError):
     """A file or an array is not an image that deglare can take."""
 
 
+class TooLargeError(ImageError):
+    """A picture has more pixels than the limit."""
+
+
 class OutputError(DeglareError):
     """An output cannot be written, or writing it would lose data."""
 

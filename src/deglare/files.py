@@ -11,22 +11,27 @@ from deglare.errors import InputNotFoundError, OutputError
 IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .avif .bmp .pgm .ppm .pnm .heic .heif".split()  # noqa: SIM905
 )
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi")
 OUTPUT_MARKER = ".deglare-output"
 """Left in an output folder that lies inside an input folder, so that no run takes its files for inputs."""
 PARTIAL_NAME = ".deglare-{}.partial"
 
 
-def find_images(folder: Path) -> list[Path]:
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def find_images(folder: Path, *, videos: bool = False) -> list[Path]:
     """Every image below `folder`, sorted. Hidden files, hidden folders and marked outputs are passed over."""
     if not folder.is_dir():
         raise InputNotFoundError(f"{folder}: no such folder")
-    images = sorted(walk_images(folder))
+    images = sorted(walk_images(folder, videos))
     if not images:
         raise InputNotFoundError(f"{folder}: no images in this folder")
     return images
 
 
-def walk_images(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def walk_images(folder: Path, videos: bool = False, parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
     real = folder.resolve()
     if real in parents:  # A link that leads back up.
         return
@@ -36,10 +41,10 @@ def walk_images(folder: Path, parents: frozenset[Path] = frozenset()) -> Iterato
         raise InputNotFoundError(f"{folder}: cannot be listed ({error.strerror})") from error
     for path in entries:
         if not path.is_dir():
-            if path.suffix.lower() in IMAGE_SUFFIXES:
+            if path.suffix.lower() in IMAGE_SUFFIXES or (videos and is_video(path)):
                 yield path
         elif not os.path.exists(path / OUTPUT_MARKER):
-            yield from walk_images(path, parents | {real})
+            yield from walk_images(path, videos, parents | {real})
 
 
 def make_folder(folder: Path) -> Path:

@@ -11,7 +11,15 @@ from typing import Literal
 
 from deglare.batch.products import Product
 from deglare.errors import InputNotFoundError, OutputError
-from deglare.files import OUTPUT_MARKER, atomic_path, find_images, sweep_partials, walk_images
+from deglare.files import (
+    OUTPUT_MARKER,
+    VIDEO_SUFFIXES,
+    atomic_path,
+    find_images,
+    is_video,
+    sweep_partials,
+    walk_images,
+)
 
 Existing = Literal["refuse", "overwrite", "resume"]
 
@@ -32,20 +40,31 @@ def plan(
     products: Sequence[Product],
     existing: Existing = "refuse",
     mask: Path | None = None,
+    *,
+    videos: bool = False,
 ) -> list[Job]:
-    """One job for each input image. Raises, with nothing written, if the run as a whole is unsafe."""
-    single = len(inputs) == 1 and not inputs[0].is_dir()
+    """One job for each input file. Raises, with nothing written, if the run as a whole is unsafe.
+
+    `videos` says whether folders are searched for them too. Each product of a video has the video's name.
+    """
+    single = inputs[0] if len(inputs) == 1 and not inputs[0].is_dir() else None
     files = {product: _names_a_file(product, single) for product in products}
     folders = [Path(product.destination) for product, is_file in files.items() if not is_file]
     if mask and not mask.exists():
         raise InputNotFoundError(f"{mask}: no such mask file or folder")
-    sources = _gather(inputs)
-    nested = _nested_outputs(inputs, folders)
+    sources = _gather(inputs, videos)
+    nested = _nested_outputs(inputs, folders, videos)
     jobs = [
         Job(
             source,
             tuple(
-                (product, Path(product.destination, "" if is_file else product.name(relative)))
+                (
+                    product,
+                    Path(
+                        product.destination,
+                        "" if is_file else relative if is_video(source) else product.name(relative),
+                    ),
+                )
                 for product, is_file in files.items()
             ),
             mask / relative.with_suffix(".png") if mask and mask.is_dir() else mask,
@@ -64,28 +83,29 @@ def plan(
     return jobs
 
 
-def _names_a_file(product: Product, single: bool) -> bool:
+def _names_a_file(product: Product, single: Path | None) -> bool:
     path = Path(product.destination)
+    suffixes = VIDEO_SUFFIXES if single and is_video(single) else product.suffixes
     if not product.destination:
         raise OutputError("an output's name is empty")
     if path.is_dir() or product.destination.endswith(("/", os.sep)):
         return False
-    if single and path.suffix and product.suffixes:
-        if path.suffix.lower() not in product.suffixes:
-            raise OutputError(f"{path}: must end in {' '.join(product.suffixes)}, or in / if it is a folder")
+    if single and path.suffix and suffixes:
+        if path.suffix.lower() not in suffixes:
+            raise OutputError(f"{path}: must end in {' '.join(suffixes)}, or in / if it is a folder")
         return True
-    if path.exists() or path.suffix.lower() in product.suffixes:
+    if path.exists() or path.suffix.lower() in suffixes or is_video(path):
         raise OutputError(f"{path}: names a file, but a folder is needed here")
     return False
 
 
-def _gather(inputs: Sequence[Path]) -> list[tuple[Path, Path]]:
+def _gather(inputs: Sequence[Path], videos: bool) -> list[tuple[Path, Path]]:
     """Each image once, with its path below the outputs. Among several inputs, a folder keeps its name."""
     found: dict[str, tuple[Path, Path]] = {}
     for path in inputs:
         if path.is_dir():
             top = Path(os.path.abspath(path)).name if len(inputs) > 1 else ""
-            images = [(image, top / image.relative_to(path)) for image in find_images(path)]
+            images = [(image, top / image.relative_to(path)) for image in find_images(path, videos=videos)]
         elif path.exists():
             images = [(path, Path(path.name))]
         else:
@@ -95,7 +115,7 @@ def _gather(inputs: Sequence[Path]) -> list[tuple[Path, Path]]:
     return list(found.values())
 
 
-def _nested_outputs(inputs: Sequence[Path], folders: Iterable[Path]) -> list[Path]:
+def _nested_outputs(inputs: Sequence[Path], folders: Iterable[Path], videos: bool) -> list[Path]:
     """The output folders inside an input folder that are yet to be marked as such."""
     roots = [path.resolve() for path in inputs if path.is_dir()]
     nested = []
@@ -104,7 +124,7 @@ def _nested_outputs(inputs: Sequence[Path], folders: Iterable[Path]) -> list[Pat
         if real in roots:
             raise OutputError(f"{folder}: is also an input folder, and inputs are never overwritten")
         if any(real.is_relative_to(root) for root in roots) and not (folder / OUTPUT_MARKER).exists():
-            if folder.is_dir() and any(walk_images(folder)):
+            if folder.is_dir() and any(walk_images(folder, videos)):
                 raise OutputError(
                     f"{folder}: is inside the input and holds input images; choose a new folder"
                 )

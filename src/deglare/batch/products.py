@@ -32,9 +32,15 @@ class Product:
     """A folder or, for a single input file, a file name."""
     name: Callable[[Path], Path]
     """From an input's path within its folder to the output's path within `destination`."""
-    write: Callable[[Picture, Result, Path], None]
+    render: Callable[[Picture, Result], Picture]
     suffixes: tuple[str, ...] = LOSSLESS
     """What a `destination` that is a file name may end in. With none, it is always a folder."""
+    is_result: bool = False
+    """It is the input without its glare, and not a layer about it."""
+
+    def write(self, picture: Picture, result: Result, target: Path) -> None:
+        unchanged = self.is_result and not result.specular.max()
+        write_picture(self.render(picture, result), target, unchanged=unchanged)
 
 
 @dataclass(frozen=True)
@@ -76,45 +82,43 @@ class MaskStyle:
 
 
 def diffuse_pictures(destination: str) -> Product:
-    def write(picture: Picture, result: Result, target: Path) -> None:
-        write_picture(replace(picture, pixels=result.diffuse), target, unchanged=not result.specular.any())
-
     return Product(
         destination,
         lambda path: path if path.suffix.lower() in WRITABLE else _as_png(path),
-        write,
+        lambda picture, result: replace(picture, pixels=result.diffuse),
         tuple(WRITABLE),
+        is_result=True,
     )
 
 
 def masks(destination: str, style: MaskStyle) -> Product:
-    def write(_: Picture, result: Result, target: Path) -> None:
-        write_picture(Picture(style.pixels(result)), target)
+    def render(_: Picture, result: Result) -> Picture:
+        return Picture(style.pixels(result))
 
-    return Product(destination, style.name, write, () if style.consumer else LOSSLESS)
+    return Product(destination, style.name, render, () if style.consumer else LOSSLESS)
 
 
 def clipped_masks(destination: str) -> Product:
-    def write(_: Picture, result: Result, target: Path) -> None:
-        write_picture(Picture(result.clipped * np.uint8(255)), target)
+    def render(_: Picture, result: Result) -> Picture:
+        return Picture(result.clipped * np.uint8(255))
 
-    return Product(destination, _as_png, write)
+    return Product(destination, _as_png, render)
 
 
 def specular_layers(destination: str) -> Product:
-    def write(picture: Picture, result: Result, target: Path) -> None:
+    def render(picture: Picture, result: Result) -> Picture:
         # The ink added to a CMYK picture's first three plates is the light taken from red, green and blue.
         colours = 1 if picture.channels < 3 else 3
-        write_picture(Picture(np.atleast_3d(result.specular)[..., :colours]), target)
+        return Picture(np.atleast_3d(result.specular)[..., :colours])
 
     # Only TIFF holds floats, so a TIFF's layer stays one.
     return Product(
-        destination, lambda path: path if path.suffix.lower() in LOSSLESS else _as_png(path), write
+        destination, lambda path: path if path.suffix.lower() in LOSSLESS else _as_png(path), render
     )
 
 
 def overlays(destination: str, style: MaskStyle) -> Product:
-    def write(picture: Picture, result: Result, target: Path) -> None:
+    def render(picture: Picture, result: Result) -> Picture:
         encoding, pixels, mask = Encoding.of(picture), np.atleast_3d(picture.pixels), style.hard_mask(result)
         overlay = np.empty((*mask.shape, 3), np.uint8)
         for tile in tiles(*mask.shape):
@@ -124,19 +128,19 @@ def overlays(destination: str, style: MaskStyle) -> Product:
         # An overlay is for looking at, so it turns as the picture does.
         exif = Image.Exif()
         exif[ExifTags.Base.Orientation] = orientation(picture.tags)
-        write_picture(Picture(overlay, Tags(exif=exif.tobytes().removeprefix(EXIF_PREFIX))), target)
+        return Picture(overlay, Tags(exif=exif.tobytes().removeprefix(EXIF_PREFIX)))
 
-    return Product(destination, _as_png, write, tuple(WRITABLE))
+    return Product(destination, _as_png, render, tuple(WRITABLE))
 
 
 def heatmaps(destination: str, remover: Remover) -> Product:
-    def write(picture: Picture, _: Result, target: Path) -> None:
+    def render(picture: Picture, _: Result) -> Picture:
         levels = np.hstack(
             [np.rint(plane * 255).astype(np.uint8) for plane in remover.inspect(picture).attention]
         )
-        write_picture(Picture(HEAT[levels]), target)
+        return Picture(HEAT[levels])
 
-    return Product(destination, _as_png, write, tuple(WRITABLE))
+    return Product(destination, _as_png, render, tuple(WRITABLE))
 
 
 def _as_png(path: Path) -> Path:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import deglare
-from deglare.cli import evaluation, models, pictures, rendering, training
+from deglare.cli import evaluation, models, pictures, rendering, serving, shots, training
 from deglare.cli.console import say
 
 app = typer.Typer(
@@ -20,8 +20,10 @@ app = typer.Typer(
 for command in (
     pictures.remove,
     pictures.detect,
+    serving.serve,
     evaluation.evaluate,
     models.models,
+    shots.pairs,
     training.train,
     models.export,
 ):

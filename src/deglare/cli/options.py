@@ -9,6 +9,7 @@ from deglare import device
 from deglare.errors import OutputError
 
 Device = Annotated[device.Device, Option(help="cuda needs the 'train' extra.")]
+Model = Annotated[str, Option(metavar="NAME|PATH", help="A name from `deglare models`, or a training run.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
 
 

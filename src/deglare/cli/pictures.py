@@ -8,22 +8,26 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from deglare.cli.console import progress_bar, say
-from deglare.cli.options import Device, Overwrite
+from deglare.cli.options import Device, Model, Overwrite
 from deglare.errors import OptionError
+from deglare.extras import has_extra
+from deglare.files import is_video, walk_images
 
 if TYPE_CHECKING:
     from deglare.batch.plan import Existing, Job
     from deglare.batch.run import Outcome, Worker
 
-Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Image files, or folders to search.")]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Image or video files, or folders to search.")]
 # Outputs are strings because Path would drop the final slash that marks a folder.
 Output = Annotated[
     str, Option("--output", "-o", metavar="OUT", help="A folder or, with one input file, a file name.")
 ]
-Model = Annotated[str, Option(metavar="NAME|PATH", help="A name from `deglare models`, or a training run.")]
 Threshold = Annotated[float, Option(help="The probability above which a pixel is in the mask.")]
 Dilate = Annotated[int, Option(help="Grow masks by this many pixels.")]
 Soft = Annotated[bool, Option("--soft", help="Write the probability as the mask, in 0..255.")]
+Thorough = Annotated[
+    bool, Option("--thorough", help="Look at every part of a large picture at full size. Slower.")
+]
 Resume = Annotated[bool, Option("--resume", help="Keep outputs that exist, and make the rest.")]
 
 
@@ -45,10 +49,11 @@ def remove(
     soft: Soft = False,
     model: Model = "fast",
     device: Device = "auto",
+    thorough: Thorough = False,
     overwrite: Overwrite = False,
     resume: Resume = False,
 ) -> None:
-    """Remove glare from images."""
+    """Remove glare from images and videos."""
     from deglare.batch import products
     from deglare.batch.plan import plan
     from deglare.batch.run import Worker
@@ -62,8 +67,10 @@ def remove(
         wanted.append(products.specular_layers(specular))
     if clipped is not None:
         wanted.append(products.clipped_masks(clipped))
-    worker = Worker(Remover(model, device), strength, threshold)
-    _finish(_run(worker, plan(inputs, wanted, _existing(overwrite, resume), within)))
+    worker = Worker(Remover(model, device, thorough), strength, threshold)
+    _finish(
+        _run(worker, plan(inputs, wanted, _existing(overwrite, resume), within, videos=_seek_videos(inputs)))
+    )
 
 
 def detect(
@@ -85,21 +92,24 @@ def detect(
     soft: Soft = False,
     model: Model = "fast",
     device: Device = "auto",
+    thorough: Thorough = False,
     overwrite: Overwrite = False,
     resume: Resume = False,
 ) -> None:
-    """Write masks of the glare in images."""
+    """Write masks of the glare in images and videos."""
     from deglare.batch import products
     from deglare.batch.figures import measure
     from deglare.batch.plan import plan
     from deglare.batch.run import Worker
     from deglare.inference.remover import Remover
 
+    if consumer and any(is_video(path) and not path.is_dir() for path in inputs):
+        raise OptionError(f"{consumer} reads pictures, so extract the video's frames first")
     style = products.MaskStyle(dilate, soft, consumer)
     wanted = [products.masks(output, style)]
     if overlays is not None:
         wanted.append(products.overlays(overlays, style))
-    remover = Remover(model, device)
+    remover = Remover(model, device, thorough)
     if heatmaps is not None:
         wanted.append(products.heatmaps(heatmaps, remover))
     worker = Worker(
@@ -108,11 +118,22 @@ def detect(
         threshold=threshold,
         measure=(lambda result: measure(style.hard_mask(result), result.clipped)) if as_json else None,
     )
-    outcomes = _run(worker, plan(inputs, wanted, _existing(overwrite, resume)))
+    videos = not consumer and _seek_videos(inputs)
+    outcomes = _run(worker, plan(inputs, wanted, _existing(overwrite, resume), videos=videos))
     if as_json:
         images = [{"input": str(each.source), "error": each.error, **each.figures} for each in outcomes]
         print(json.dumps({"images": images}))
     _finish(outcomes)
+
+
+def _seek_videos(inputs: list[Path]) -> bool:
+    if has_extra("video"):
+        return True
+    if any(
+        is_video(path) for folder in inputs if folder.is_dir() for path in walk_images(folder, videos=True)
+    ):
+        say("note: videos are passed over without the 'video' extra")
+    return False
 
 
 def _existing(overwrite: bool, resume: bool) -> "Existing":
@@ -123,11 +144,16 @@ def _existing(overwrite: bool, resume: bool) -> "Existing":
 
 def _run(worker: "Worker", jobs: "list[Job]") -> "list[Outcome]":
     outcomes = []
-    with progress_bar(shown=len(jobs) > 1) as bar:
-        for job in bar.track(jobs, description="Images"):
-            outcomes.append(worker(job))
-            if error := outcomes[-1].error:
-                say(f"error: {error}")
+    with progress_bar(shown=len(jobs) > 1 or is_video(jobs[0].source)) as bar:
+        frames = bar.add_task("Frames", visible=False)
+
+        def advance(done: int, total: int | None) -> None:
+            bar.update(frames, completed=done, total=total, visible=True)
+
+        for outcome in bar.track(worker.run(jobs, advance), len(jobs), description="Files"):
+            outcomes.append(outcome)
+            if outcome.error:
+                say(f"error: {outcome.error}")
     return outcomes
 
 

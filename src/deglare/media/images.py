@@ -21,7 +21,7 @@ def read_picture(path: Path) -> Picture:
     try:
         picture: Picture = _codec(format_of_file(path)).read(path)
     except ImageError as error:
-        raise ImageError(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
     except (DeglareError, MemoryError):
         raise
     except Exception as error:  # On a damaged file, the codecs raise almost anything.

@@ -1,5 +1,6 @@
 """A decoded image file: its pixels as stored, and what must travel with them."""
 
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deglare.errors import ImageError
+from deglare.errors import ImageError, TooLargeError
 
-MAX_PIXELS = 500_000_000
+pixel_limit = ContextVar("pixel_limit", default=500_000_000)
+"""A server lowers it for each request."""
 
 Planes = NDArray[np.float32]
 """C x H x W display values in 0..1."""
@@ -52,7 +54,7 @@ class Picture:
 
 def check_header(width: int, height: int, frames: int = 1) -> None:
     """Refuse a file before any of its pixels are decoded."""
-    if width * height > MAX_PIXELS:
-        raise ImageError(f"{width} x {height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels")
+    if width * height > (limit := pixel_limit.get()):
+        raise TooLargeError(f"{width} x {height} pixels is over the limit of {limit // 10**6} megapixels")
     if frames > 1:
         raise ImageError(f"multi-page or animated ({frames} frames); save each frame as its own file")

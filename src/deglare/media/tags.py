@@ -4,7 +4,7 @@ import re
 import struct
 from dataclasses import replace
 
-from deglare.media.picture import Tags
+from deglare.media.picture import Pixels, Tags
 
 EXIF_PREFIX = b"Exif\0\0"
 ORIENTATION = 274
@@ -43,6 +43,16 @@ def orientation(tags: Tags) -> int:
     order, entry = _orientation_entry(tags.exif or b"")
     value = (tags.exif or b"").partition(entry)[2][:2]
     return int.from_bytes(value, "little" if order == "<" else "big") or 1
+
+
+def as_shown(pixels: Pixels, turn: int) -> Pixels:
+    """Stored pixels, turned by their `orientation`."""
+    across = pixels.swapaxes(0, 1) if 5 <= turn <= 8 else pixels
+    return across[:: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1]
+
+
+def as_stored(pixels: Pixels, turn: int) -> Pixels:
+    return as_shown(pixels, {6: 8, 8: 6}.get(turn, turn))
 
 
 def _orientation_entry(exif: bytes) -> tuple[str, bytes]:

@@ -1,0 +1,13 @@
+"""What one server accepts. It imports nothing heavy, so that the command's help can show the defaults."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload_mb: int = 100
+    megapixels: int = 50
+    queue: int = 16
+    """Requests that are uploading, waiting or running."""
+    workers: int = 2
+    upload_seconds: float = 120
