@@ -190,3 +190,12 @@ def test_a_clipped_core_gets_the_colour_and_grain_around_it(remover, spot):
         for each in (diffuse, truth)
     )
     assert 0.6 < ours / theirs < 1.4
+
+
+def test_a_pale_backdrop_is_kept_around_a_dark_glossy_product(remover):
+    image = ball(200, 220, spot=9)
+    page = np.hypot(*np.ogrid[-100:100, -110:110]) > 80
+    image[page] = np.random.default_rng(0).normal((250, 235, 250), 4, (page.sum(), 3)).clip(0, 255)
+    result = remover(image)
+    assert result.mask[100, 110]
+    assert not result.specular[page].any()

@@ -10,7 +10,7 @@ from deglare.data.layouts import open_dataset
 from deglare.data.synthesis.camera import photograph
 from deglare.data.synthesis.dice import Dice
 from deglare.data.synthesis.photos import SIDE, PhotoBank
-from deglare.data.synthesis.synthesizer import BASIC, HARD, RECORDED, Synthesizer
+from deglare.data.synthesis.synthesizer import MIXES, RECORDED, Synthesizer
 
 CPU = torch.device("cpu")
 
@@ -51,7 +51,9 @@ def test_pairs_cover_glare_clean_gray_and_clipped(synthesizer):
     assert ((image.amin(1, keepdim=True) > 0.98) * pairs.mask).flatten(1).any(1).sum() > 20
 
 
-@pytest.mark.parametrize("kind", BASIC + HARD + RECORDED, ids=lambda kind: kind.draw.__name__)
+@pytest.mark.parametrize(
+    "kind", {kind.draw: kind for kind in MIXES["careful"]}.values(), ids=lambda kind: kind.draw.__name__
+)
 def test_every_kind_of_scene_gives_finite_light(wide, kind):
     dice = Dice(24, 64, torch.Generator().manual_seed(0))
     for layer in wide.light(kind, dice)[:2]:

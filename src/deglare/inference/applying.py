@@ -24,8 +24,8 @@ def apply(
     pixels, encoding = level.pixels, level.encoding
     diffuse, specular = pixels.copy(), np.zeros(pixels.shape, pixels.dtype)
     soft_mask, clipped = np.zeros(level.size, np.uint8), np.empty(level.size, bool)
-    for top in range(0, len(pixels), BAND):
-        clipped[top : top + BAND] = encoding.clipped(pixels[top : top + BAND])
+    for number, band in enumerate(level.by_bands(encoding.clipped)):
+        clipped[number * BAND :][: len(band)] = band
     for window, glare, probability in findings:
         visible = encoding.visible(pixels[window])
         soft_mask[window] = np.rint(probability[0] * (visible * np.float32(255)))

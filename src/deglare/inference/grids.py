@@ -11,9 +11,16 @@ Grid = NDArray[Any]
 
 
 def padded(grid: Grid, rows: tuple[int, int], columns: tuple[int, int]) -> Grid:
+    """With its edges repeated. `np.pad` takes several times as long on the many small windows."""
     if not any((*rows, *columns)):
         return grid
-    return np.pad(grid, [*[(0, 0)] * (grid.ndim - 2), rows, columns], mode="edge")
+    height, width = grid.shape[-2:]
+    wide = np.empty((*grid.shape[:-2], height + sum(rows), width + sum(columns)), grid.dtype)
+    inner = wide[..., rows[0] : rows[0] + height, :]
+    inner[..., columns[0] : columns[0] + width] = grid
+    inner[..., : columns[0]], inner[..., columns[0] + width :] = grid[..., :1], grid[..., -1:]
+    wide[..., : rows[0], :], wide[..., rows[0] + height :, :] = inner[..., :1, :], inner[..., -1:, :]
+    return wide
 
 
 def _combine(how: np.ufunc, parts: list[Grid], dtype: Any = None) -> Grid:

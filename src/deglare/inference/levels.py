@@ -1,5 +1,6 @@
 """A picture at one size, and its shrunk copy."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,10 +10,12 @@ from deglare.inference.grids import cells
 from deglare.inference.tiling import Window
 from deglare.media.encoding import Encoding
 from deglare.media.picture import Pixels, Planes
+from deglare.overlap import overlapped
 
 STEP = 4
 """The ratio in size between one level and the next."""
 BAND = 128
+THREADS_FROM = 10**7
 
 
 @dataclass(frozen=True)
@@ -34,18 +37,23 @@ class Level:
 
     def shrunk(self, how: np.ufunc = np.add) -> Planes:
         """The mean of each cell of `STEP` x `STEP` or, with `np.maximum`, its peak."""
-        encoding, bands = self.encoding, []
-        for top in range(0, len(self.pixels), BAND):
-            band = self.pixels[top : top + BAND]
+        encoding = self.encoding
+
+        def shrink(band: Pixels) -> Planes:
             if band.dtype == np.uint8 and encoding.colours < 4:
                 planes, white = np.moveaxis(band[..., : encoding.colours], 2, 0), encoding.white
             else:
                 planes, white = encoding.display(band), 1
             roomy = np.promote_types(planes.dtype, np.uint16) if how is np.add else None
-            bands.append(
-                cells(how, planes, STEP, roomy) / np.float32(white * (STEP**2 if how is np.add else 1))
-            )
-        return np.concatenate(bands, 1).clip(max=1)
+            shares = cells(how, planes, STEP, roomy) / np.float32(white * (STEP**2 if how is np.add else 1))
+            return np.asarray(shares.clip(max=1), np.float32)
+
+        return np.concatenate(list(self.by_bands(shrink)), 1)
+
+    def by_bands(self, work: Callable[[Pixels], Pixels]) -> Iterator[Pixels]:
+        """`work` on each band of rows from the top, since a band stays in the cache."""
+        bands = (self.pixels[top : top + BAND] for top in range(0, len(self.pixels), BAND))
+        return overlapped(work, bands, 2 if self.pixels.size > THREADS_FROM else 0)
 
     def edge_strength(self) -> float:
         """The mean fourth power of second differences, which edges rule and noise hardly touches."""

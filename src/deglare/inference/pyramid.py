@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deglare.inference import screening
+from deglare.inference.backdrop import Backdrop
 from deglare.inference.backends import Backend
 from deglare.inference.enlarging import ShrunkGlare
 from deglare.inference.grain import add_grain
@@ -35,6 +36,8 @@ def find_glare(backend: Backend, level: Level, thorough: bool) -> Iterator[Findi
     has_coarser = max(size) >= STEP * needs.coarsest and min(size) >= STEP * 4
     survey = _survey(backend, level, thorough) if has_coarser else Survey()
 
+    backdrop = Backdrop.find(level)
+
     def search(tile: Tile) -> tuple[Tile, list[Finding]]:
         regions = (region for region in survey.regions(tile.seen) if overlap(region, tile.kept))
         return tile, [_search(backend, level, survey, region, tile) for region in regions]
@@ -43,6 +46,8 @@ def find_glare(backend: Backend, level: Level, thorough: bool) -> Iterator[Findi
     every = list(tiles(*size, needs.tile, needs.context, max(needs.size_multiple, screening.CELL)))
     for tile, findings in overlapped(search, every, 2 if len(every) > 1 else 0):
         for region, glare, probability in findings:
+            if backdrop:
+                backdrop.protect(glare, probability, region)
             if region == tile.seen:
                 seams.hide(tile, glare)
             if kept := overlap(region, tile.kept):

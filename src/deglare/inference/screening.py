@@ -16,16 +16,17 @@ CELL = 16
 MARGIN_CELLS = 3
 """Around a suspect: room for its rim, and for the surroundings that fill it."""
 SUSPICION = 0.1
-SPARK = (0.05, 0.1)
+SPARK, SOFT_SPARK = 0.05, 0.1
+"""How far a point must stand out, in a sharp picture and in a soft one, whose shrunk copy misses less."""
 FADE = 12
 
 Cells = NDArray[np.bool_]
 
 
-def sparks(mean: Planes, peak: Planes) -> Cells:
+def sparks(mean: Planes, peak: Planes, height: float) -> Cells:
     """Shrunk pixels with a point brighter than all around it, which the bright side of an edge is not."""
     surroundings = around(np.maximum, mean, 1)
-    return np.asarray((peak - surroundings * np.float32(1 + SPARK[1])).mean(0) > SPARK[0])
+    return np.asarray((peak - surroundings * np.float32(1.1)).mean(0) > height)
 
 
 def holds_glare(glare: Planes, probability: Planes) -> Cells:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from deglare.inference import screening
-from deglare.inference.grids import around, cells, enlarged
+from deglare.inference.grids import around, cells
 from deglare.inference.levels import STEP, Level, shrunk_window
 from deglare.inference.pyramid import Finding
-from deglare.inference.tiling import whole
+from deglare.inference.tiling import Window, whole
 from deglare.media.picture import Planes
 
 MEMORY = 0.75
@@ -16,7 +16,7 @@ MEMORY = 0.75
 MOST_NOISE = 0.012
 """In a shrunk frame. A larger typical change is movement."""
 CUT_SHARE = 0.5
-FORGOTTEN = 0.5 / 255
+FORGOTTEN = 0.1 / 255
 
 
 class Steadier:
@@ -31,19 +31,28 @@ class Steadier:
 
     def steady(self, level: Level, findings: Iterable[Finding]) -> Iterator[Finding]:
         memory = self._memory(level.shrunk())
-        now = np.zeros(self._past.shape, np.float32)
-        for window, glare, probability in findings:
-            now[:-1, *window], now[-1:, *window] = glare, probability
-            self._active[shrunk_window(window, screening.CELL)] |= _holding(now[:, *window])
+
+        def memory_in(window: Window) -> Planes:
+            part = memory[:, *shrunk_window(window)].repeat(STEP, 2).repeat(STEP, 1)
+            return part[:, : window[0].stop - window[0].start, : window[1].stop - window[1].start]
+
         for box in screening.boxes(self._active, whole(level.size)):
-            past, present = self._past[:, *box], now[:, *box]
-            past -= present
-            past *= enlarged(memory[:, *shrunk_window(box)], STEP)[:, : past.shape[1], : past.shape[2]]
-            past += present
-            np.minimum(past[:-1], level.read(box), out=past[:-1])
-            past *= (past > FORGOTTEN) | (present > 0)
-            self._active[shrunk_window(box, screening.CELL)] = _holding(past)
-            yield Finding(box, past[:-1], past[-1:])
+            past = self._past[:, *box]
+            past *= memory_in(box)
+            past *= past > FORGOTTEN
+        for window, glare, probability in findings:
+            present = cells(np.maximum, screening.holds_glare(glare, probability), screening.CELL)
+            self._active[shrunk_window(window, screening.CELL)] |= present
+            kept = memory_in(window)
+            for box in screening.boxes(present, whole(glare.shape[1:])):
+                past, share = self._past[:, *window][:, *box], 1 - kept[:, *box]
+                past[:-1] += share * glare[:, *box]
+                past[-1:] += share * probability[:, *box]
+        for box in screening.boxes(self._active, whole(level.size)):
+            glare, probability = self._past[:-1, *box], self._past[-1:, *box]
+            held = cells(np.maximum, screening.holds_glare(glare, probability), screening.CELL)
+            self._active[shrunk_window(box, screening.CELL)] = held
+            yield Finding(box, np.minimum(glare, level.read(box), out=glare), probability)
 
     def _memory(self, scene: Planes) -> Planes:
         # Against an average of the past and not the last frame, so that a slow drift adds up to movement.
@@ -55,7 +64,3 @@ class Steadier:
             memory[:] = 0
         self._scene, self._started = scene + memory * (self._scene - scene), True
         return np.asarray(memory)
-
-
-def _holding(planes: Planes) -> screening.Cells:
-    return cells(np.maximum, screening.holds_glare(planes[:-1], planes[-1:]), screening.CELL)

@@ -51,11 +51,12 @@ class Survey:
         if not screen:
             return survey
         suspected = probability[0] > screening.SUSPICION
-        if sharpness < SOFT:
+        if is_soft := sharpness < SOFT:
             suspected &= ~patches
-        suspected |= screening.sparks(image, level.shrunk(np.maximum))
+        height = screening.SOFT_SPARK if is_soft else screening.SPARK
+        suspected |= screening.sparks(image, level.shrunk(np.maximum), height)
         suspects = screening.cells_of(suspected, screening.MARGIN_CELLS)
-        return replace(survey, suspects=suspects, at_half_size=sharpness < SOFT)
+        return replace(survey, suspects=suspects, at_half_size=is_soft)
 
     def regions(self, window: Window) -> list[Window]:
         """The parts of `window` that may hold glare."""

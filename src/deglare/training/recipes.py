@@ -71,7 +71,7 @@ FAST = Recipe(
     crop_size=128,
     synthesizes=True,
 )
-# Both go on from a finished run of FAST.
+# This and BEST go on from a finished run of FAST.
 FAST_WIDE = replace(
     FAST,
     name="fast-wide",
@@ -83,6 +83,17 @@ FAST_WIDE = replace(
     pool=128,
     settle_from=0.5,
     mix="wide",
+)
+# FAST_WIDE finds more glare but harms more. This goes on from it, and keeps the first and not the second.
+FAST_CAREFUL = replace(
+    FAST_WIDE,
+    name="fast-careful",
+    objective=FillObjective(detail_weight=0.5, harm_weight=4),
+    learning_rate=7e-4,
+    length=768,
+    reuse=2,
+    settle_from=0,
+    mix="careful",
 )
 BEST = replace(FAST_WIDE, name="best", architecture="dino-fill-net", length=3584)
 
@@ -166,7 +177,9 @@ def _small(recipe: Recipe) -> Recipe:
 
 
 _PAPERS = (*KARACAN_TABLE_4, *XU_TABLE_1)
-RECIPES = {recipe.name: recipe for recipe in (FAST, FAST_WIDE, BEST, *_PAPERS, *map(_small, _PAPERS))}
+RECIPES = {
+    recipe.name: recipe for recipe in (FAST, FAST_WIDE, FAST_CAREFUL, BEST, *_PAPERS, *map(_small, _PAPERS))
+}
 
 
 def stored_recipe(header: Header) -> Recipe:

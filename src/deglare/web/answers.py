@@ -12,7 +12,7 @@ from deglare.batch import products
 from deglare.batch.figures import measure
 from deglare.errors import OptionError
 from deglare.inference.inputs import as_picture
-from deglare.inference.levels import BAND
+from deglare.inference.levels import Level
 from deglare.inference.remover import Remover
 from deglare.inference.result import Result
 from deglare.media.encoding import Encoding
@@ -100,7 +100,10 @@ def preview(work: Work) -> Response:
 def _displayed(pixels: Pixels, encoding: Encoding) -> Pixels:
     if pixels.dtype == np.uint8 and encoding == Encoding(pixels.shape[2], 255) and encoding.colours < 4:
         return pixels
-    bands = (pixels[top : top + BAND] for top in range(0, len(pixels), BAND))
-    # What is fully transparent shows as mid gray, because its stored colour means nothing.
-    shown = (np.where(encoding.visible(band), np.rint(encoding.display(band) * 255), 128) for band in bands)
-    return np.concatenate([np.moveaxis(band.astype(np.uint8), 0, 2) for band in shown])
+
+    def show(band: Pixels) -> Pixels:
+        # What is fully transparent shows as mid gray, because its stored colour means nothing.
+        planes = np.where(encoding.visible(band), np.rint(encoding.display(band) * 255), 128)
+        return np.moveaxis(planes.astype(np.uint8), 0, 2)
+
+    return np.concatenate(list(Level(pixels, encoding).by_bands(show)))

@@ -27,8 +27,8 @@ SHIPPED = {
         ShippedModel(
             name="fast",
             summary="The default. A small network for colour and grayscale pictures.",
-            recipe="fast",
-            terms="MIT. Some of its training photos are for research only: see docs/fast.md.",
+            recipe="fast-careful",
+            terms="MIT. Some of its training photos are for research only: see docs/models.md.",
         ),
         ShippedModel(
             name="best",

@@ -112,6 +112,23 @@ class HardScenes(Scenes):
             surface, albedo=surface.albedo * marks * dice.log_uniform(0.15, 1), gloss=surface.gloss * marks
         )
 
+    def dim_plastic(self, dice: Dice) -> Surface:
+        """Vivid glossy things in the dark, whose highlights are far from white."""
+        style = Style(
+            glossy=1, metallic=0, white=0.03, black_backdrop=0.9, harsh_share=0.6, roughness=(0.04, 0.2)
+        )
+        surface, dimness = self.objects(dice, style), dice.log_uniform(0.02, 0.5)
+        return replace(surface, albedo=surface.albedo * dimness, gloss=surface.gloss * dimness * 0.6)
+
+    def cut_out(self, dice: Dice) -> Surface:
+        """Dark products on a bright tinted page with watermarks, as shops show them."""
+        surface = self.objects(
+            dice, Style(white=0, textured=0.4, black_backdrop=0, white_backdrop=1, scale=0.8)
+        )
+        pattern = torch.maximum(self.markings(dice), (dice.noise(dice.log_uniform(3, 12)) - 1).clamp(0, 1))
+        page = dice.uniform(0.65, 1, 3) * (1 - pattern * dice.uniform(0, 0.45)) * dice.log_uniform(0.6, 1)
+        return replace(surface, albedo=surface.albedo * dice.log_uniform(0.08, 1), glow=surface.glow * page)
+
     def backlit(self, dice: Dice) -> Surface:
         """Burnt-out sky, windows and lamp shades behind a photo: white that is light, not glare."""
         photo, trust = self.photos.sample(dice, dice.log_uniform(0.65, 1.5), matte_weight=10, crisp=True)

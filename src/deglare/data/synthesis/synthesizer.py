@@ -1,7 +1,7 @@
 """Endless training pairs, drawn on the training device and fixed by a seed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -68,13 +68,28 @@ RECORDED = (
     Kind(PairBank.restaged, share=0.25, gray_share=0.1, recorded=True),
     Kind(PairBank.transplanted, share=0.05, gray_share=0.05, recorded=True),
 )
-Mix = Literal["basic", "wide"]
+CAREFUL = (
+    Kind(Scenes.plain_photo, share=0.5, gray_share=0.05),
+    Kind(Scenes.matte_objects, share=0.25, gray_share=0.05),
+    Kind(HardScenes.packet, share=0.2, gray_share=0.05),
+    Kind(HardScenes.on_paper, share=0.06, gray_share=0.1),
+    Kind(HardScenes.cut_out, share=0.2, gray_share=0.05),
+    Kind(HardScenes.backlit, share=0.1, gray_share=0.05),
+    Kind(HardScenes.dim_plastic, share=0.1, gray_share=0.1),
+)
+"""Mostly things to leave alone."""
+Mix = Literal["basic", "wide", "careful"]
+MIXES: dict[Mix, tuple[Kind, ...]] = {
+    "basic": BASIC + RECORDED,
+    "wide": BASIC + HARD + RECORDED,
+    "careful": BASIC + HARD + CAREFUL + tuple(replace(kind, share=0.4 * kind.share) for kind in RECORDED),
+}
 
 
 class Synthesizer:
     """Draws pairs over procedural objects and the photos below `photos`, if given.
 
-    The `wide` mix adds the harder scenes, and gives every visible highlight a core in the mask.
+    Every mix but `basic` gives each visible highlight a core in the mask, however dim.
     """
 
     def __init__(
@@ -90,7 +105,7 @@ class Synthesizer:
         self.recorded = PairBank.load(pairs, device) if pairs else None
         bank = PhotoBank.load(photos, MATTE_FOLDERS, device) if photos else PhotoBank.abstract(device)
         self.scenes = HardScenes(bank, draw_sheets().to(device))
-        self.kinds = BASIC + HARD * (mix == "wide") + RECORDED * bool(pairs)
+        self.kinds = tuple(kind for kind in MIXES[mix] if pairs or not kind.recorded)
         self.size, self.device, self.mix = size, device, mix
 
     def draw(self, count: int, *seed: int) -> Pairs:
@@ -124,7 +139,7 @@ class Synthesizer:
         # Under strong rendered glare, whatever the photo held no longer matters.
         trust = torch.where(glare > 0.1, 1, lit.trust.clamp(0, 1))
         mask = derive_mask(glare, surface)
-        if self.mix == "wide":
+        if self.mix != "basic":
             mask |= _dim_cores(glare, surface)
         return Pairs.pack(image, diffuse, image - diffuse, mask=mask, mask_trust=trust, trust=trust)
 

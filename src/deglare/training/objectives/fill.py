@@ -17,6 +17,7 @@ class FillObjective(Objective):
     detection_weight: float = 0.06
     dice_weight: float = 0.3
     detail_weight: float = 0
+    harm_weight: float = 0
 
     def losses(self, prediction: Prediction, pairs: Pairs, critic: nn.Module) -> dict[str, Tensor]:
         trust = pairs.trust
@@ -33,6 +34,11 @@ class FillObjective(Objective):
             # Blending a scratch or a letter away costs little in brightness, and all of its edges.
             steps = error.mean(1).diff(dim=1).abs().mean() + error.mean(1).diff(dim=2).abs().mean()
             losses["detail"] = self.detail_weight * steps
+        if self.harm_weight:
+            # Darkening a backdrop beside a product looks far worse than its share of the error.
+            far_from_glare = 1 - functional.max_pool2d(functional.max_pool2d(extent, 4), 3, 1, 1)
+            harm = functional.avg_pool2d((-error).relu().mean(1, keepdim=True), 4)
+            losses["harm"] = self.harm_weight * (harm * far_from_glare).mean()
         return losses
 
     def _detection(self, logit: Tensor, truth: Tensor, trust: Tensor) -> Tensor:
