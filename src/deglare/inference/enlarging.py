@@ -11,33 +11,43 @@ from deglare.inference.tiling import Window
 from deglare.media.encoding import with_channels
 from deglare.media.picture import Planes
 
+BAND = 48
+"""Rows at once: few enough to stay in the cache."""
+
 
 @dataclass(frozen=True)
 class ShrunkGlare:
     step: int
-    brightness: Planes
-    glare: Planes
-    probability: Planes
-    response: Planes
-    """How much of the fine detail is glare: all of a sparkle's, none of the print under a smooth veil."""
+    layers: Planes
+    """The glare, then the brightness, the response and the probability.
+
+    The response is how much of the fine detail is glare: all of a sparkle's, none of the print under a veil.
+    """
 
     @classmethod
-    def of(cls, step: int, image: Planes, glare: Planes, probability: Planes) -> Self:
+    def of(
+        cls, step: int, image: Planes, glare: Planes, probability: Planes, share: Planes | int = 1
+    ) -> Self:
         brightness, strength = with_channels(image, 1), with_channels(glare, 1)
         detail, glare_detail = (planes - box_mean(planes, 3) for planes in (brightness, strength))
         response = box_mean(detail * glare_detail, 3) / (box_mean(detail**2, 3) + 5e-5)
-        return cls(step, brightness, glare, probability, response.clip(0, 1))
+        return cls(
+            step, np.concatenate([glare * share, brightness, response.clip(0, 1) * share, probability])
+        )
 
     def add_to(self, glare: Planes, probability: Planes, image: Planes, window: Window) -> None:
         """Join this to the findings in one window, in place, taking the glare's edges from `image`."""
-        shrunk = shrunk_window(window, self.step)
-
-        def enlarge(planes: Planes) -> Planes:
-            return enlarged(planes[:, *shrunk], self.step)[:, : image.shape[1], : image.shape[2]]
-
-        detail = with_channels(image, 1) - enlarge(self.brightness)
-        detail *= enlarge(self.response)
-        wide = enlarge(self.glare)
-        wide += detail
-        np.maximum(glare, np.minimum(wide, image, out=wide), out=glare)
-        np.maximum(probability, enlarge(self.probability), out=probability)
+        height, width = image.shape[1:]
+        for top in range(0, height, BAND):
+            rows = slice(top, min(top + BAND, height))
+            band = slice(window[0].start + rows.start, window[0].start + rows.stop), window[1]
+            shrunk = shrunk_window(band, self.step)
+            # A band borrows a row from each neighbour, so that they join without a seam.
+            first = max(shrunk[0].start - 1, 0)
+            skipped = (shrunk[0].start - first) * self.step
+            large = enlarged(self.layers[:, first : shrunk[0].stop + 1, shrunk[1]], self.step)
+            large = large[:, skipped : skipped + rows.stop - top, :width]
+            wide, (brightness, response, likelihood) = large[:-3], large[-3:]
+            wide += response * (with_channels(image[:, rows], 1) - brightness)
+            np.maximum(glare[:, rows], np.minimum(wide, image[:, rows], out=wide), out=glare[:, rows])
+            np.maximum(probability[:, rows], likelihood, out=probability[:, rows])

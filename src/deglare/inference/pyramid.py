@@ -102,9 +102,10 @@ def _look_at_half_size(backend: Backend, image: Planes) -> tuple[Planes, Planes]
         return _look(backend, image)
     half = cells(np.add, image, 2)
     half /= 4
-    found = ShrunkGlare.of(2, half, *_look(backend, half))
+    small = _look(backend, half)
+    found = ShrunkGlare.of(2, half, *small)
     glare, probability = _nothing(image)
-    used = cells(np.maximum, screening.holds_glare(found.glare, found.probability), screening.CELL // 2)
+    used = cells(np.maximum, screening.holds_glare(*small), screening.CELL // 2)
     for box in screening.boxes(around(np.maximum, used, 1), whole(image.shape[1:])):
         found.add_to(glare[:, *box], probability[:, *box], image[:, *box], box)
     return glare, probability

@@ -30,8 +30,8 @@ def sparks(mean: Planes, peak: Planes, height: float) -> Cells:
 
 
 def holds_glare(glare: Planes, probability: Planes) -> Cells:
-    """The pixels with any glare, or with a probability that would show in 8 bits."""
-    return np.asarray((glare.max(0) > 0) | (probability[0] > 0.5 / 255))
+    """The pixels with any glare, or with a probability worth carrying along."""
+    return np.asarray((glare.max(0) > 0) | (probability[0] > 0.04))
 
 
 def cells_of(marked: Cells, margin: int) -> Cells:

@@ -37,9 +37,10 @@ class Steadier:
             return part[:, : window[0].stop - window[0].start, : window[1].stop - window[1].start]
 
         for box in screening.boxes(self._active, whole(level.size)):
-            past = self._past[:, *box]
-            past *= memory_in(box)
-            past *= past > FORGOTTEN
+            kept = memory_in(box)
+            for past in self._past[:, *box]:
+                past *= kept[0]
+                past *= past > FORGOTTEN
         for window, glare, probability in findings:
             present = cells(np.maximum, screening.holds_glare(glare, probability), screening.CELL)
             self._active[shrunk_window(window, screening.CELL)] |= present

@@ -45,15 +45,15 @@ class Survey:
             strength = with_channels(glare, 1)
             patches = connected(strength[0] > FAINT, patches)
             fade = patches * (strength / FAINT - 1).clip(0, 1)
-            found = ShrunkGlare.of(STEP, image, glare, probability * patches)
-            wide = replace(found, glare=glare * fade, response=found.response * fade)
+            wide = ShrunkGlare.of(STEP, image, glare, probability * patches, fade)
             survey = cls(wide, screening.cells_of(patches, 1))
         if not screen:
             return survey
-        suspected = probability[0] > screening.SUSPICION
-        if is_soft := sharpness < SOFT:
-            suspected &= ~patches
+        is_soft = sharpness < SOFT
+        suspected = (probability[0] > 0.5) & ~patches if is_soft else probability[0] > screening.SUSPICION
         height = screening.SOFT_SPARK if is_soft else screening.SPARK
+        # In a dark picture, even the highlights are dim.
+        height *= float(np.clip(4 * image.mean(), 0.3, 1))
         suspected |= screening.sparks(image, level.shrunk(np.maximum), height)
         suspects = screening.cells_of(suspected, screening.MARGIN_CELLS)
         return replace(survey, suspects=suspects, at_half_size=is_soft)

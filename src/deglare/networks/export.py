@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from deglare.files import atomic_path
+from deglare.networks.packing import pack_heads
 from deglare.networks.predictor import Outputs, Predictor
 from deglare.networks.storage import describe, load_network
 
@@ -14,6 +15,7 @@ from deglare.networks.storage import describe, load_network
 def export_onnx(weights: Path, target: Path) -> None:
     """Write a graph from `image` to the fields of `Outputs`, with free batch, height and width."""
     network, header = load_network(weights)
+    pack_heads(network)
     side = 4 * max(network.needs.size_multiple, network.needs.smallest)
     example = torch.zeros(2, network.needs.channels, side + 3, 2 * side + 5)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
