@@ -23,7 +23,8 @@ class PackedConvolution(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         patches = functional.conv2d(features, self.weight, self.bias, (TALL, WIDE), self.padding)
-        return patches.unflatten(1, (-1, TALL, WIDE)).permute(0, 1, 4, 2, 5, 3).flatten(4).flatten(2, 3)
+        spread: Tensor = patches.unflatten(1, (-1, TALL, WIDE)).permute(0, 1, 4, 2, 5, 3)
+        return spread.flatten(4).flatten(2, 3)
 
 
 def pack_heads(network: nn.Module) -> None:

@@ -42,10 +42,12 @@ def write_still_lifes(
     # Mitsuba's threads wait on each other when they write guide layers, so each process takes one picture.
     workers = min(count, drjit.thread_count())
     with ProcessPoolExecutor(workers, get_context("spawn"), _use_one_thread) as pool:
-        render = partial(pool.submit, _render_pair, photos=textures, size=size, samples=samples, seed=seed)
+        render = partial(_render_pair, photos=textures, size=size, samples=samples, seed=seed)
         # Maps are read here, because Mitsuba's EXR reader hangs in a process with one thread.
         jobs = ((number, _read_map(maps[number % len(maps)])) for number in range(count))
-        for number, pair in enumerate(overlapped(lambda job: render(*job).result(), jobs, workers)):
+        for number, pair in enumerate(
+            overlapped(lambda job: pool.submit(render, *job).result(), jobs, workers)
+        ):
             name = f"{number:06d}.png"
             for layer, pixels in zip(("input", "diffuse"), pair, strict=True):
                 write_png(pixels, folder / layer / name)
