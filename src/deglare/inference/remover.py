@@ -140,7 +140,7 @@ class Remover:
 
 
 def _is_tensor(image: object) -> TypeGuard["Tensor"]:
-    return "torch" in sys.modules and isinstance(image, sys.modules["torch"].Tensor)
+    return isinstance(image, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def check_shares(**shares: float) -> None:

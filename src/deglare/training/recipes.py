@@ -83,6 +83,7 @@ FAST_WIDE = replace(
     pool=128,
     settle_from=0.5,
     mix="wide",
+    config={"widths": [16, 32, 64, 96], "blocks": [0, 1, 1, 2]},
 )
 # FAST_WIDE finds more glare but harms more. This goes on from it, and keeps the first and not the second.
 FAST_CAREFUL = replace(
@@ -198,7 +199,9 @@ def find_recipe(name: str, start: Header | None = None) -> Recipe:
         original = stored_recipe(start)
         if original.name.startswith(FINE_TUNE):
             return original
-        gentler = replace(original, learning_rate=original.learning_rate / 4, length=1000, unit="steps")
+        # A recipe that freezes normalisation from its start is a finishing run, and is gentle already.
+        rate = original.learning_rate / (4 if original.settle_from else 1)
+        gentler = replace(original, learning_rate=rate, length=1000, unit="steps")
         return replace(gentler, name=f"{FINE_TUNE}:{original.name}", synthesizes=False)
     if name not in RECIPES:
         raise OptionError(f"unknown recipe {name!r}; choose from: {', '.join([*RECIPES, FINE_TUNE])}")
