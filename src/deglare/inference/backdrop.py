@@ -28,7 +28,7 @@ class Backdrop:
             return None
         # A highlight on a pale thing is brighter than the frame, and must not count as part of it.
         ceiling = np.quantile(frame[frame > PALE], 0.9) + 0.07
-        whiteness = level.shrunk().min(0)
+        whiteness = level.means.min(0)
         # Wearing it down first cuts off the thin highlights that touch it.
         pale = around(np.minimum, (whiteness > PALE) & (whiteness < ceiling), 1)
         edge = np.ones_like(pale)

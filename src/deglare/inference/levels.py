@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from deglare.inference.grids import cells
 from deglare.inference.tiling import Window
 from deglare.media.encoding import Encoding
-from deglare.media.picture import Pixels, Planes
+from deglare.media.picture import Picture, Pixels, Planes
 from deglare.overlap import overlapped
 
 STEP = 4
@@ -32,11 +33,20 @@ class Level:
     def size(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
+    @classmethod
+    def of_picture(cls, picture: Picture) -> Self:
+        return cls(np.atleast_3d(picture.pixels), Encoding.of(picture))
+
+    @cached_property
+    def means(self) -> Planes:
+        """The shrunk copy, which the survey, the backdrop and a video's steadying all read."""
+        return self.shrunk(np.add)
+
     def read(self, window: Window) -> Planes:
         return self.encoding.display(self.pixels[window])
 
-    def shrunk(self, how: np.ufunc = np.add) -> Planes:
-        """The mean of each cell of `STEP` x `STEP` or, with `np.maximum`, its peak."""
+    def shrunk(self, how: np.ufunc) -> Planes:
+        """Each cell of `STEP` x `STEP`: its mean with `np.add`, or its peak with `np.maximum`."""
         encoding = self.encoding
 
         def shrink(band: Pixels) -> Planes:

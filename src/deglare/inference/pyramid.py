@@ -112,7 +112,7 @@ def _look_at_half_size(backend: Backend, image: Planes) -> tuple[Planes, Planes]
 
 
 def _survey(backend: Backend, level: Level, thorough: bool) -> Survey:
-    image = level.shrunk()
+    image = level.means
     glare, probability = _nothing(image)
     # The shrunk copy is cheap, and it is what tells where to look, so all of it is looked at.
     for window, *found in find_glare(backend, Level.of(image), thorough=True):

@@ -85,7 +85,7 @@ class Remover:
                 image, lambda one: self(one, strength=strength, threshold=threshold, within=within)
             )
         picture = as_picture(cast(ImageLike, image))
-        level = Level(np.atleast_3d(picture.pixels), Encoding.of(picture))
+        level = Level.of_picture(picture)
         allowed = None if within is None else as_mask(within, *level.size)
         findings = find_glare(self._backend, level, self.thorough)
         return apply(
@@ -110,7 +110,7 @@ class Remover:
             raise OptionError("stream takes frames, not a path; use `deglare remove` for a video file")
 
         def search(picture: Picture) -> tuple[Picture, Level, list[Finding]]:
-            level = Level(np.atleast_3d(picture.pixels), Encoding.of(picture))
+            level = Level.of_picture(picture)
             return picture, level, list(find_glare(self._backend, level, self.thorough))
 
         pictures = map(as_picture, frames)

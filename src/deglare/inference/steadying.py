@@ -23,14 +23,14 @@ class Steadier:
     """For one sequence of frames of one shape."""
 
     def __init__(self, first: Level) -> None:
-        self.shape, self._scene = first.pixels.shape, first.shrunk()
+        self.shape, self._scene = first.pixels.shape, first.means
         self._past = np.zeros((len(self._scene) + 1, *first.size), np.float32)
         """The glare, then the probability."""
         self._active = cells(np.maximum, np.zeros(first.size, bool), screening.CELL)
         self._started = False
 
     def steady(self, level: Level, findings: Iterable[Finding]) -> Iterator[Finding]:
-        memory = self._memory(level.shrunk())
+        memory = self._memory(level.means)
 
         def memory_in(window: Window) -> Planes:
             part = memory[:, *shrunk_window(window)].repeat(STEP, 2).repeat(STEP, 1)

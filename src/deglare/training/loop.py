@@ -98,10 +98,10 @@ def train(
             optimizer.step()
             optimizer.zero_grad()
 
-    def save(monitor: Monitor, done: int) -> None:
+    def save(done: int) -> float | None:
         psnr = validation.psnr(network) if validation else None
         run.save(done, psnr)
-        monitor.log_samples(done, network, psnr)
+        return psnr
 
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
     for step in range(first_step, batches.steps):
@@ -129,7 +129,7 @@ def train(
         if saving and not all(parameter.isfinite().all() for parameter in network.parameters()):
             raise TrainingError(f"training diverged by step {done}; start again with a lower learning rate")
         if monitor and saving:
-            save(monitor, done)
+            monitor.log_samples(done, network, save(done))
         if monitor and (saving or done % LOG_EVERY == 0):
             monitor.log_step(done, losses | logged, rate)
             listener.advanced(done, total.item(), saving)
@@ -137,7 +137,7 @@ def train(
     if monitor:
         if not run.graph.exists():
             # A kill can fall between the last checkpoint and its weights file.
-            run.save(batches.steps, validation.psnr(network) if validation else None)
+            save(batches.steps)
             export_onnx(run.weights, run.graph)
         monitor.close()
     accelerator.end_training()
