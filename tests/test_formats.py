@@ -257,3 +257,9 @@ def test_damaged_files_never_stop_a_folder(command, suffix):
     assert all(line.startswith("error: ") for line in errors)
     assert summary.startswith(f"{20 - len(errors)} done")
     assert len(list(Path().glob("out/*"))) == 20 - len(errors)
+
+
+@pytest.mark.parametrize("glare", [True, False])
+def test_a_colour_ppm_is_not_saved_as_a_pgm(command, glare):
+    save("in.ppm", ball(glare=glare))
+    assert command("remove", "in.ppm", "-o", "out.pgm").fails_with("cannot hold colour")

@@ -34,7 +34,9 @@ def read_picture(path: Path) -> Picture:
 def write_picture(picture: Picture, target: Path, *, unchanged: bool = False) -> None:
     """Write in the format that `target` names. An `unchanged` picture is copied, if the format is its own."""
     format_ = format_for_name(target)
-    if not picture.source or format_of_file(picture.source) != format_:
+    # One format has both names, but only a .ppm holds colour.
+    renamed = picture.source and target.suffix.lower() == ".pgm" != picture.source.suffix.lower()
+    if not picture.source or format_of_file(picture.source) != format_ or (renamed and picture.channels > 1):
         picture = replace(picture, source=None, palette=None, packed_bits=None)
     elif unchanged:
         with atomic_path(target) as partial:
