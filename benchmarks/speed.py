@@ -20,10 +20,10 @@ GLARE = ("little", "much")
 
 
 def measure(*arguments, repeats=1):
-    """The least seconds, and the peak megabytes, of a Python process.
+    """The least seconds, the peak megabytes and any baseline's seconds, of a Python process.
 
     Everything runs as a child, because a child's peak memory starts from its parent's. One that prints
-    `seconds N` has timed a part of itself.
+    `seconds N` has timed a part of itself, and `baseline N` something to compare it with.
     """
     runs = []
     for _ in range(repeats):
@@ -35,13 +35,9 @@ def measure(*arguments, repeats=1):
         seconds = time.perf_counter() - start
         if status:
             sys.exit(f"failed: {command}\n{said}")
-        own = re.search(r"^seconds (\S+)", said, re.MULTILINE)
-        runs.append(
-            (
-                float(own[1]) if own else seconds,
-                usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 976.6),
-            )
-        )
+        own = dict(re.findall(r"^(seconds|baseline) (\S+)", said, re.MULTILINE))
+        peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 976.6)
+        runs.append((float(own.get("seconds", seconds)), peak, float(own.get("baseline", "nan"))))
     return min(runs)
 
 
@@ -66,7 +62,7 @@ def picture(megapixels, glare):
 
 
 def row(what, measured, baseline=None):
-    seconds, peak = measured
+    seconds, peak, *_ = measured
     ratio = f"{seconds / baseline[1]:6.2f} x {baseline[0]} ({baseline[1]:.3f} s)" if baseline else ""
     print(f"{what:44} {seconds:8.3f} s {peak:6.0f} MB {ratio}", flush=True)
 
@@ -89,12 +85,8 @@ def api(options):
 
 def eager(options):
     for model in (model for model in options.model if model != "best"):
-        source = picture(0.26, "much")
-        row(
-            f"API: {model}, 512 x 512",
-            task("array", source, model),
-            ("eager PyTorch", task("eager", source, model)[0]),
-        )
+        measured = task("eager", picture(0.26, "much"), model)
+        row(f"API: {model}, 512 x 512, beside PyTorch", measured, ("eager PyTorch", measured[2]))
 
 
 def file(options):
@@ -105,13 +97,11 @@ def file(options):
 
 
 def dense(options):
-    """The worst case: sharp, with glints everywhere, so that nothing can be passed over."""
-    source = picture(12, "dense")
-    row(
-        "file: fast, 12 MP, dense glare",
-        deglare("remove", source, "-o", "out.jpg", "--overwrite"),
-        floor(source),
-    )
+    """The worst cases: glints everywhere, so that nothing can be passed over."""
+    for glare in ("many", "dense"):
+        source = picture(12, glare)
+        measured = deglare("remove", source, "-o", "out.jpg", "--overwrite", repeats=3)
+        row(f"file: fast, 12 MP, {glare} glints", measured, floor(source))
 
 
 def folder(options):
@@ -120,7 +110,7 @@ def folder(options):
         Path(glare).mkdir()
         for number in range(FOLDER_FILES):
             Path(glare, f"{number}.jpg").write_bytes(source.read_bytes())
-        seconds, peak = deglare("remove", glare, "-o", f"{glare}-out")
+        seconds, peak, _ = deglare("remove", glare, "-o", f"{glare}-out")
         row(f"folder: fast, 12 MP, {glare} glare, a file", (seconds / FOLDER_FILES, peak), floor(source))
 
 
@@ -145,6 +135,12 @@ def page(options):
 def research(options):
     row("render scenes: 100 pairs", deglare("render", "scenes", "-o", "scenes"))
     row("render parts: 12 pairs", deglare("render", "parts", "-o", "parts", "--count", 1))
+    task("shots", "shots")
+    row(
+        "render traced: 10 pairs",
+        deglare("render", "traced", "--environments", "shots", "-o", "traced", "--count", 10),
+    )
+    row("pairs: a stack of 24 shots of 1 MP", deglare("pairs", "shots/stack", "-o", "fitted"))
     for model in options.model:
         row(f"evaluate: {model}, 100 pairs", deglare("evaluate", "scenes", "--model", model))
         arguments = ("fine-tune", "--from", model, "--data", "scenes", "-o", f"run-{model}", "--steps", 20)

@@ -6,7 +6,9 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 from PIL import Image
@@ -27,13 +29,16 @@ def picture(path, megapixels, glare):
     """With sensor noise, at JPEG quality 92.
 
     `much` is the example photo enlarged, `little` is its table top with one glint, and `dense` repeats it.
+    `many` repeats it at twice its size.
     """
     megapixels, photo = float(megapixels), Image.open(EXAMPLE)
     side = {0.04: 200, 0.26: 512}.get(megapixels)
     size = (
         (side, side) if side else tuple(round((megapixels * 1e6 * ratio) ** 0.5) for ratio in (4 / 3, 3 / 4))
     )
-    if glare == "dense":
+    if glare in ("dense", "many"):
+        if glare == "many":
+            photo = photo.resize((2 * photo.width, 2 * photo.height), Image.Resampling.LANCZOS)
         pixels = np.tile(photo, (size[1] // photo.height + 1, size[0] // photo.width + 1, 1))[
             : size[1], : size[0]
         ]
@@ -56,9 +61,14 @@ def array(path, model):
 
 
 def eager(path, model):
+    """The two take turns, so that a busy moment slows both."""
+    import deglare
     from deglare.weights.catalog import locate
 
-    array(path, locate(model).weights)
+    pixels = np.array(Image.open(path))
+    removers = [deglare.Remover(each, "cpu") for each in (model, locate(model).weights)]
+    times = [[timeit(partial(remover, pixels), number=1) for remover in removers] for _ in range(10)]
+    print("seconds {}\nbaseline {}".format(*np.median(times[1:], axis=0)))
 
 
 def graph(path):
@@ -70,6 +80,27 @@ def graph(path):
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     feed = {session.get_inputs()[0].name: np.random.default_rng(0).random((1, 3, 512, 512), np.float32)}
     report_best(lambda: session.run(None, feed))
+
+
+def shots(folder):
+    """A light stack of 24 one-megapixel shots of a glossy dome, and a panorama with one lamp."""
+    import mitsuba
+
+    Path(folder, "stack").mkdir(parents=True)
+    y, x = np.mgrid[-0.6:0.6:1000j, -0.6:0.6:1000j]
+    normals = np.dstack([x, y, np.sqrt(1 - x * x - y * y)])
+    paint = np.array(Image.open(EXAMPLE).resize((1000, 1000))) / 255 * 0.5 + 0.1
+    for number in range(24):
+        lean = 0.3 + number / 40
+        lamp = np.array([np.sin(lean) * np.cos(number), np.sin(lean) * np.sin(number), np.cos(lean)])
+        halfway = (lamp + np.eye(3)[2]) / np.linalg.norm(lamp + np.eye(3)[2])
+        light = paint * (normals @ lamp)[..., None] + ((normals @ halfway) ** 200)[..., None]
+        pixels = (255 * light.clip(0, 1) ** (1 / 2.2)).astype(np.uint8)
+        Image.fromarray(pixels).save(f"{folder}/stack/{number}.jpg", quality=95)
+    sky = np.full((128, 256, 3), 0.5, np.float32)
+    sky[20:30, 60:80] = 60
+    mitsuba.set_variant("scalar_rgb")
+    mitsuba.Bitmap(sky).write(f"{folder}/sky.exr")
 
 
 def _encode(frames, path):
