@@ -52,7 +52,9 @@ def test_pairs_cover_glare_clean_gray_and_clipped(synthesizer):
 
 
 @pytest.mark.parametrize(
-    "kind", {kind.draw: kind for kind in MIXES["careful"]}.values(), ids=lambda kind: kind.draw.__name__
+    "kind",
+    {kind.draw: kind for kind in MIXES["careful"] + MIXES["final"]}.values(),
+    ids=lambda kind: kind.draw.__name__,
 )
 def test_every_kind_of_scene_gives_finite_light(wide, kind):
     dice = Dice(24, 64, torch.Generator().manual_seed(0))
@@ -65,7 +67,9 @@ def test_every_kind_of_scene_gives_finite_light(wide, kind):
 def test_the_camera_alone_makes_no_difference_within_a_pair():
     dice = Dice(16, 64, torch.Generator().manual_seed(0))
     scene = dice.uniform(0, 1, 3) * dice.noise(9).sigmoid()
-    assert torch.equal(*photograph(dice, scene, torch.zeros_like(scene), gray_share=0.5, developed=False))
+    assert torch.equal(
+        *photograph(dice, scene, torch.zeros_like(scene), gray_share=0.5, linear_share=0.5, developed=False)
+    )
 
 
 def test_a_photos_own_glare_is_untrusted_unless_it_is_filed_as_matte(tmp_path):

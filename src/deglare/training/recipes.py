@@ -97,6 +97,29 @@ FAST_CAREFUL = replace(
     mix="careful",
 )
 BEST = replace(FAST_WIDE, name="best", architecture="dino-fill-net", length=3584)
+# Each of these three goes on from the run before it, starting at FAST_CAREFUL. The last two are shipped.
+FAST_FINE = replace(
+    FAST_WIDE,
+    name="fast-fine",
+    objective=FillObjective(
+        detection_weight=0.1, detail_weight=0.5, harm_weight=2, colour_weight=1.5, relative=True
+    ),
+    length=9216,
+    settle_from=0.4,
+    mix="fine",
+)
+FAST_FINAL = replace(
+    FAST_FINE, name="fast-final", learning_rate=4e-4, length=768, reuse=2, settle_from=0, mix="final", seed=1
+)
+BEST_FINAL = replace(
+    FAST_FINE,
+    name="best-final",
+    architecture="dino-fill-net",
+    learning_rate=1.2e-3,
+    length=3584,
+    mix="final",
+    seed=2,
+)
 
 MSPAT = Recipe(
     name="mspat",
@@ -179,7 +202,18 @@ def _small(recipe: Recipe) -> Recipe:
 
 _PAPERS = (*KARACAN_TABLE_4, *XU_TABLE_1)
 RECIPES = {
-    recipe.name: recipe for recipe in (FAST, FAST_WIDE, FAST_CAREFUL, BEST, *_PAPERS, *map(_small, _PAPERS))
+    recipe.name: recipe
+    for recipe in (
+        FAST,
+        FAST_WIDE,
+        FAST_CAREFUL,
+        FAST_FINE,
+        FAST_FINAL,
+        BEST,
+        BEST_FINAL,
+        *_PAPERS,
+        *map(_small, _PAPERS),
+    )
 }
 
 

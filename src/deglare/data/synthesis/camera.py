@@ -14,7 +14,7 @@ BLOCK = 8
 
 
 def photograph(
-    dice: Dice, diffuse: Tensor, specular: Tensor, *, gray_share: float, developed: bool
+    dice: Dice, diffuse: Tensor, specular: Tensor, *, gray_share: float, linear_share: float, developed: bool
 ) -> tuple[Tensor, Tensor]:
     """The picture and its glare-free twin, as RGB in 0..1. Both get the same settings and the same noise.
 
@@ -26,7 +26,7 @@ def photograph(
     light = torch.stack([diffuse + specular + bloom, diffuse])
     focus = dice.log_uniform(0.22, 0.6) if developed else dice.log_uniform(0.35, 0.9)
     light = blur(light, dice.either(0.13, dice.uniform(0.9, 2.3), focus))
-    display = _expose(dice, light)
+    display = _expose(dice, light, linear_share)
 
     to_ycc = torch.tensor(RGB_TO_YCC, device=dice.device)
     ycc = _mix_channels(to_ycc, display)
@@ -41,7 +41,7 @@ def photograph(
     return shots[0], shots[1]
 
 
-def _expose(dice: Dice, light: Tensor) -> Tensor:
+def _expose(dice: Dice, light: Tensor, linear_share: float) -> Tensor:
     """Exposure, white balance, clipping (hard, or with a shoulder) and the tone curve."""
     exposure = dice.either(0.25, dice.log_uniform(0.12, 0.6), dice.log_uniform(0.6, 1.4))
     # Exposing for the shadows burns out matte things too. Without that, "clipped" would always mean "glare".
@@ -51,7 +51,7 @@ def _expose(dice: Dice, light: Tensor) -> Tensor:
     knee = dice.either(0.5, dice.uniform(0.35, 0.85), 0.995)
     light = light.clamp_max(knee) + (1 - knee) * torch.tanh((light - knee).relu() / (1 - knee))
     # Machine-vision cameras often store linear values.
-    gamma = dice.either(0.15, dice.uniform(1, 1.5), dice.uniform(1.8, 2.4))
+    gamma = dice.either(linear_share, dice.uniform(1, 1.5), dice.uniform(1.8, 2.4))
     display = (light.clamp_min(1e-7).log() / gamma).exp()
     black, white = dice.uniform(-0.04, 0.05), dice.either(0.15, dice.uniform(0.85, 1), 1)
     return (black + (white - black) * display).clamp(0, 1)

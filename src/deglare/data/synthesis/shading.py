@@ -30,6 +30,8 @@ class Surface:
     """1 where the albedo is known to hold no glare of its own."""
     glow: Tensor | float = 0
     """Light of its own, such as a studio's white sweep gives."""
+    kept: Tensor | float = 0
+    """The share of the highlights, up to white, that belongs to the surface's look."""
     already_lit: bool = False
     """The albedo is a photo, which has its own shading."""
     harsh_share: float = 0.3
@@ -95,7 +97,9 @@ def shade(dice: Dice, surface: Surface) -> Lit:
     glare = glare * (0.05 / surface.roughness).clamp(0.25, 2.5)
     warmth = dice.either(0.3, dice.uniform(-0.2, 0.4), dice.uniform(-0.08, 0.08))
     light_colour = torch.cat([1 + warmth, 1 + dice.uniform(-0.04, 0.04), 1 - warmth], 1)
-    return Lit.of(diffuse, glare * surface.gloss * light_colour, surface.trust, developed=surface.already_lit)
+    glare = glare * surface.gloss * light_colour
+    look = glare.tanh() * surface.kept
+    return Lit.of(diffuse + look, glare - look, surface.trust, developed=surface.already_lit)
 
 
 def _aim(dice: Dice, mirror: Tensor, gloss: Tensor, limit: float) -> Tensor:

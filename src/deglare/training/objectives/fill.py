@@ -18,15 +18,21 @@ class FillObjective(Objective):
     dice_weight: float = 0.3
     detail_weight: float = 0
     harm_weight: float = 0
+    colour_weight: float = 0
+    relative: bool = False
+    """Whether each picture's error counts against its own size, as in PSNR, so that dim glare matters too."""
 
     def losses(self, prediction: Prediction, pairs: Pairs, critic: nn.Module) -> dict[str, Tensor]:
         trust = pairs.trust
         error = (prediction.diffuse - pairs.diffuse) * trust
         extent = (pairs.specular.mean(1, keepdim=True) > VISIBLE_GLARE).float()
+        # A root for each picture makes slight harm to a clean one matter beside a large highlight.
+        rmse = (error.square().mean((1, 2, 3), keepdim=True) + 1e-6).sqrt()
+        weight = 0.05 / (rmse.detach() + 0.02) if self.relative else 1
+        error = error * weight
         losses = {
             "l1": error.abs().mean(),
-            # A root for each picture makes slight harm to a clean one matter beside a large highlight.
-            "rmse": (error.square().mean((1, 2, 3)) + 1e-6).sqrt().mean(),
+            "rmse": (rmse * weight).mean(),
             "mask": self._detection(prediction.mask_logit, pairs.mask, pairs.mask_trust),
             "extent": self._detection(prediction.extent_logit, extent, trust) / 2,
         }
@@ -34,6 +40,9 @@ class FillObjective(Objective):
             # Blending a scratch or a letter away costs little in brightness, and all of its edges.
             steps = error.mean(1).diff(dim=1).abs().mean() + error.mean(1).diff(dim=2).abs().mean()
             losses["detail"] = self.detail_weight * steps
+        if self.colour_weight:
+            # Gray is the safest guess for a core, and the one that shows most.
+            losses["colour"] = self.colour_weight * (error - error.mean(1, keepdim=True)).abs().mean()
         if self.harm_weight:
             # Darkening a backdrop beside a product looks far worse than its share of the error.
             far_from_glare = 1 - functional.max_pool2d(functional.max_pool2d(extent, 4), 3, 1, 1)
