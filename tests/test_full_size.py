@@ -61,6 +61,14 @@ def test_detail_under_a_wide_veil_survives(remover):
     assert np.median(contrast[lines]) >= 6
 
 
+def test_a_glint_inside_wide_glare_goes_too(remover):
+    image = ball(1200, 1200, spot=70)
+    expected = remover(image).diffuse
+    glint = 250 * np.exp(-np.square(np.hypot(*np.ogrid[-600:600, -740:460]) / 2))
+    result = remover((image + glint[..., None]).clip(0, 255).astype(np.uint8))
+    assert np.abs(result.diffuse[600, 740].astype(int) - expected[600, 740]).max() < 25
+
+
 masks = arrays(bool, st.tuples(st.integers(1, 14), st.integers(1, 14)))
 
 

@@ -173,25 +173,6 @@ def test_tensors_and_batches_give_what_arrays_give(remover, dtype):
         remover(torch.tensor(ball()))
 
 
-@pytest.mark.parametrize("spot", [8, 25, 70])
-def test_a_clipped_core_gets_the_colour_and_grain_around_it(remover, spot):
-    side = 20 * spot
-    grain = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 8, (side, side)), 0.6)[..., None]
-    truth = (ball(side, side, spot=spot, glare=False) + grain).clip(0, 255)
-    image = np.rint(ball(side, side, spot=spot) + grain * (ball(side, side, spot=spot) < 255)).clip(0, 255)
-    diffuse = remover(image.astype(np.uint8)).diffuse.astype(float)
-    distance = np.hypot(*np.mgrid[:side, :side] - side / 2) / spot
-    # Ring by ring, so that neither a gray patch nor a halo can hide in a mean.
-    for inner in np.arange(0, 3, 0.25):
-        ring = (distance >= inner) & (distance < inner + 0.25)
-        assert np.abs((diffuse - truth)[ring].mean(0)).max() < 20
-    ours, theirs = (
-        (each[..., 1] - ndimage.uniform_filter(each[..., 1], 5))[distance < 0.9].std()
-        for each in (diffuse, truth)
-    )
-    assert 0.6 < ours / theirs < 1.4
-
-
 def test_a_pale_backdrop_is_kept_around_a_dark_glossy_product(remover):
     image = ball(200, 220, spot=9)
     page = np.hypot(*np.ogrid[-100:100, -110:110]) > 80

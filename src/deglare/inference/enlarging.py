@@ -19,9 +19,10 @@ BAND = 48
 class ShrunkGlare:
     step: int
     layers: Planes
-    """The glare, then the brightness, the response and the probability.
+    """An offset for each colour, then the response and the probability.
 
-    The response is how much of the fine detail is glare: all of a sparkle's, none of the print under a veil.
+    The glare is the offset plus the response times the picture. So the response is how much of the fine
+    detail is glare: all of a sparkle's, none of the print under a veil.
     """
 
     @classmethod
@@ -31,9 +32,8 @@ class ShrunkGlare:
         brightness, strength = with_channels(image, 1), with_channels(glare, 1)
         detail, glare_detail = (planes - box_mean(planes, 3) for planes in (brightness, strength))
         response = box_mean(detail * glare_detail, 3) / (box_mean(detail**2, 3) + 5e-5)
-        return cls(
-            step, np.concatenate([glare * share, brightness, response.clip(0, 1) * share, probability])
-        )
+        response = response.clip(0, 1) * share
+        return cls(step, np.concatenate([glare * share - response * image, response, probability]))
 
     def add_to(self, glare: Planes, probability: Planes, image: Planes, window: Window) -> None:
         """Join this to the findings in one window, in place, taking the glare's edges from `image`."""
@@ -47,7 +47,10 @@ class ShrunkGlare:
             skipped = (shrunk[0].start - first) * self.step
             large = enlarged(self.layers[:, first : shrunk[0].stop + 1, shrunk[1]], self.step)
             large = large[:, skipped : skipped + rows.stop - top, :width]
-            wide, (brightness, response, likelihood) = large[:-3], large[-3:]
-            wide += response * (with_channels(image[:, rows], 1) - brightness)
+            wide, (response, likelihood) = large[:-2], large[-2:]
+            wide += response * image[:, rows]
+            # Inside wide glare, the finer level has no clean surface in sight. It keeps only its own glints.
+            own_glint = np.maximum(probability[0, rows] - likelihood, 0)
+            glare[:, rows] *= np.maximum(np.minimum(1.3 - 25 * wide[len(wide) // 2], 1), own_glint)
             np.maximum(glare[:, rows], np.minimum(wide, image[:, rows], out=wide), out=glare[:, rows])
             np.maximum(probability[:, rows], likelihood, out=probability[:, rows])

@@ -10,11 +10,11 @@ from deglare.inference import screening
 from deglare.inference.backdrop import Backdrop
 from deglare.inference.backends import Backend
 from deglare.inference.enlarging import ShrunkGlare
-from deglare.inference.grain import add_grain
 from deglare.inference.grids import around, cells
 from deglare.inference.levels import STEP, Level
 from deglare.inference.recolour import colour_glare, whiteness
 from deglare.inference.survey import Survey
+from deglare.inference.texture import restore_texture
 from deglare.inference.tiling import Seams, Tile, Window, overlap, relative, tiles, whole
 from deglare.media.encoding import with_channels
 from deglare.media.picture import Planes
@@ -84,7 +84,7 @@ def _search(backend: Backend, level: Level, survey: Survey, region: Window, tile
         for box in screening.boxes(survey.wide_cells, region):
             inside = np.s_[:, *relative(box, region)]
             survey.wide.add_to(glare[inside], probability[inside], image[inside], box)
-    add_grain(glare, image, level, region)
+    restore_texture(glare, image, level, region)
     return Finding(region, glare, probability)
 
 

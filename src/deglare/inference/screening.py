@@ -13,7 +13,7 @@ from deglare.media.picture import Planes
 SCREEN_FROM = 500_000
 """Pixels. A smaller picture is looked at whole."""
 CELL = 16
-MARGIN_CELLS = 3
+MARGIN_CELLS = 4
 """Around a suspect: room for its rim, and for the surroundings that fill it."""
 SUSPICION = 0.1
 SPARK, SOFT_SPARK = 0.05, 0.1

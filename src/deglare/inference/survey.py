@@ -1,6 +1,7 @@
 """What a level learns from its shrunk copy: the glare that is too wide for it, and where to look."""
 
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Self
 
 import numpy as np
@@ -21,9 +22,12 @@ WIDTHS = (3, 21)
 
 A network reads a sharp picture better at full size, and would mistake shrunk print for glints.
 """
+SURE = (0.85, 0.92)
+"""Likewise, the mean probability over that width."""
 SOFT = 0.31
 """Below this sharpness, a picture at half its size has lost almost nothing."""
-SURE = 0.85
+LARGE, LARGE_SOFT = 8_000_000, 0.6
+"""A camera's full frame is seldom sharp to the pixel, and halving it loses little up to this sharpness."""
 FAINT = 0.012
 
 
@@ -40,7 +44,7 @@ class Survey:
         """From the findings in `image`, which is `level` shrunk."""
         sharpness = (level.edge_strength() / (Level.of(image).edge_strength() + 1e-20)) ** 0.25
         width = int(np.interp(sharpness, SHARPNESS, WIDTHS)) | 1
-        survey, patches = cls(), box_mean(probability, width)[0] > SURE
+        survey, patches = cls(), box_mean(probability, width)[0] > np.interp(sharpness, SHARPNESS, SURE)
         if patches.any():
             strength = with_channels(glare, 1)
             patches = connected(strength[0] > FAINT, patches)
@@ -56,7 +60,8 @@ class Survey:
         height *= float(np.clip(4 * image.mean(), 0.3, 1))
         suspected |= screening.sparks(image, level.shrunk(np.maximum), height)
         suspects = screening.cells_of(suspected, screening.MARGIN_CELLS)
-        return replace(survey, suspects=suspects, at_half_size=is_soft)
+        halve = sharpness < (LARGE_SOFT if prod(level.size) >= LARGE else SOFT)
+        return replace(survey, suspects=suspects, at_half_size=halve)
 
     def regions(self, window: Window) -> list[Window]:
         """The parts of `window` that may hold glare."""

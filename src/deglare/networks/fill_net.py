@@ -54,7 +54,7 @@ class FillNet(Network):
     ) -> None:
         super().__init__()
         self.config = {"widths": list(widths), "blocks": list(blocks)}
-        self.needs = Needs(channels=3, size_multiple=2 ** len(widths), tile=1280, context=112, coarsest=100)
+        self.needs = Needs(channels=3, size_multiple=2 ** len(widths), tile=1280, context=112, coarsest=48)
         stem = nn.Sequential(
             nn.Conv2d(6, widths[0], 4, 2, 1, bias=False),
             nn.BatchNorm2d(widths[0]),

@@ -27,7 +27,7 @@ SHIPPED = {
         ShippedModel(
             name="fast",
             summary="The default. A small network for colour and grayscale pictures.",
-            recipe="fast-careful",
+            recipe="fast-final",
             terms="MIT. Some of its training photos are for research only: see docs/models.md.",
         ),
         ShippedModel(
