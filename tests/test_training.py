@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import deglare
 from deglare.data.layouts import open_dataset
-from deglare.networks.storage import ARCHITECTURES, read_tensors
+from deglare.networks.storage import ARCHITECTURES, describe, load_network, read_tensors, write_tensors
 from deglare.training import loop
 from deglare.training.batches import DataSetBatches
 from deglare.training.recipes import RECIPES
@@ -197,3 +197,15 @@ def test_best_goes_on_from_fast_with_given_pairs(command):
     assert command("train", "mspat", "--data", "pairs", "--pairs", "pairs", "-o", "other").fails_with(
         "--pairs"
     )
+
+
+@pytest.mark.usefixtures("no_export")
+def test_two_heads_on_dinov2_are_joined_as_their_mean(command):
+    heads = [ARCHITECTURES["dino-fill-net"]().eval() for _ in range(2)]
+    for name, head in zip("ab", heads, strict=True):
+        write_tensors(Path(f"{name}.safetensors"), head.state_dict(), describe(head, {}))
+    start = ("--data", "pairs", "--steps", 1, "--learning-rate", 1e-12, *TINY, "--from", "a.safetensors")
+    assert command("train", "best-pair", "-o", "run", *start, "--from", "b.safetensors").code == 0
+    image, paired = torch.rand(1, 3, 32, 32), load_network(Path("run/weights.safetensors"))[0]
+    torch.testing.assert_close(paired(image).mask_logit, sum(head(image).mask_logit for head in heads) / 2)
+    assert command("train", "best-pair", "-o", "other", *start, "--from", "fast").fails_with("two unpaired")

@@ -51,7 +51,8 @@ def train(
         Path | None, Option(metavar="DIR", help="Keep the weights that score best on this data set.")
     ] = None,
     start: Annotated[
-        str | None, Option("--from", metavar="NAME|PATH", help="Start from this model's weights.")
+        list[str] | None,
+        Option("--from", metavar="NAME|PATH", help="Start from this model's weights. Twice for best-pair."),
     ] = None,
     steps: Amount = None,
     epochs: Amount = None,
@@ -67,6 +68,7 @@ def train(
 ) -> None:
     """Train a model. Needs the 'train' extra."""
     require_extra("train", "training")
+    from deglare.networks.dino_fill_net import pair
     from deglare.networks.storage import load_network
     from deglare.training import loop
     from deglare.training.batches import Sources
@@ -75,7 +77,11 @@ def train(
 
     if steps is not None and epochs is not None:
         raise OptionError("give --steps or --epochs, not both")
-    network, header = load_network(locate_weights(start)) if start else (None, None)
+    models = [load_network(locate_weights(name)) for name in start or ()]
+    network, header = models[0] if models else (None, None)
+    if header and len(models) > 1:
+        network = pair(*(each for each, _ in models))
+        header = replace(header, config=network.config)
     changes: dict[str, Any] = {
         "batch_size": batch_size,
         "crop_size": crop_size,

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deglare.errors import ModelError
+from deglare.errors import ModelError, OptionError
 from deglare.extras import require_extra
+from deglare.networks.base import Network, Prediction
 from deglare.networks.fill_net import FillNet, Residual
 
 BACKBONE = "facebook/dinov2-small"
@@ -47,16 +48,11 @@ def load_backbone() -> nn.Module:
     ) from cause
 
 
-class DinoFillNet(FillNet):
-    architecture = "dino-fill-net"
+class DinoHead(FillNet):
+    """The part that is trained. It must be given the backbone's features as `hints`."""
 
-    def __init__(
-        self, widths: Sequence[int] = (16, 32, 64, 96), blocks: Sequence[int] = (0, 1, 1, 2)
-    ) -> None:
+    def __init__(self, widths: Sequence[int], blocks: Sequence[int]) -> None:
         super().__init__(widths, blocks)
-        # Attention costs the square of a tile's area.
-        self.needs = replace(self.needs, tile=640, context=64)
-        self.backbone = load_backbone()
         self.reader = nn.Sequential(
             nn.BatchNorm2d(WIDTH * len(LAYERS), affine=False),
             nn.Dropout2d(0.1),
@@ -67,8 +63,38 @@ class DinoFillNet(FillNet):
         # Both start near silent, so that training can go on from a `FillNet`.
         nn.init.constant_(self.reader.get_parameter("3.weight"), 0.1)
         nn.init.constant_(self.mixer.get_parameter("second.1.weight"), 0.05)
+
+    def _inform(self, features: Tensor, hints: Tensor | None) -> Tensor:
+        informed: Tensor = self.mixer(features + self.reader(hints))
+        return informed
+
+
+class DinoFillNet(DinoHead):
+    """If `paired`, the mean of two heads. Trained apart, they seldom take the same white thing for glare."""
+
+    architecture = "dino-fill-net"
+
+    def __init__(
+        self,
+        widths: Sequence[int] = (16, 32, 64, 96),
+        blocks: Sequence[int] = (0, 1, 1, 2),
+        paired: bool = False,
+    ) -> None:
+        super().__init__(widths, blocks)
+        self.config |= {"paired": True} if paired else {}
+        # Attention costs the square of a tile's area.
+        self.needs = replace(self.needs, tile=640, context=64)
+        self.backbone = load_backbone()
+        self.partner = DinoHead(widths, blocks) if paired else None
         self.register_state_dict_post_hook(_drop_backbone)  # type: ignore[no-untyped-call]
         self.register_load_state_dict_pre_hook(_add_backbone)  # type: ignore[no-untyped-call]
+
+    def forward(self, image: Tensor, hints: Tensor | None = None) -> Prediction:
+        hints = self.hints(image) if hints is None else hints
+        own = super().forward(image, hints)
+        if self.partner is None:
+            return own
+        return Prediction(*((a + b) / 2 for a, b in zip(own, self.partner(image, hints), strict=True)))
 
     @torch.no_grad()
     def hints(self, image: Tensor) -> Tensor:
@@ -80,9 +106,16 @@ class DinoFillNet(FillNet):
         tokens = torch.cat([functional.layer_norm(states[layer][:, 1:], (WIDTH,)) for layer in LAYERS], 2)
         return tokens.view(count, rows, columns, -1).permute(0, 3, 1, 2)
 
-    def _inform(self, features: Tensor, image: Tensor, hints: Tensor | None) -> Tensor:
-        informed: Tensor = self.mixer(features + self.reader(self.hints(image) if hints is None else hints))
-        return informed
+
+def pair(*networks: Network) -> DinoFillNet:
+    """Two models of one head each, as one model."""
+    first, second = networks[0], networks[-1]
+    alike = all(isinstance(each, DinoFillNet) and each.partner is None for each in networks)
+    if len(networks) != 2 or not alike or first.config != second.config:
+        raise OptionError("give --from once, or twice with two unpaired models that read DINOv2")
+    paired = DinoFillNet(**first.config, paired=True)
+    paired.load_state_dict(first.state_dict() | second.state_dict(prefix="partner."))
+    return paired
 
 
 def _drop_backbone(_: nn.Module, tensors: dict[str, Tensor], prefix: str, *__: Any) -> None:

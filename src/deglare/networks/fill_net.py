@@ -82,7 +82,7 @@ class FillNet(Network):
         for stage in self.encoder:
             features = stage(features)
             skips.append(features)
-        features = self._inform(features, image, hints)
+        features = self._inform(features, hints)
         for level in reversed(range(len(self.decoder))):
             coarse = functional.interpolate(self.narrow[level](features), scale_factor=2.0)
             features = self.decoder[level](skips[level] + coarse)
@@ -102,7 +102,7 @@ class FillNet(Network):
         glare = torch.minimum(glare, 1.5 * image.amin(1, keepdim=True))
         return Prediction(image - glare, glare, mask_logit, extent_logit, mask_logit.sigmoid())
 
-    def _inform(self, features: Tensor, image: Tensor, hints: Tensor | None) -> Tensor:
+    def _inform(self, features: Tensor, hints: Tensor | None) -> Tensor:
         """Where a subclass adds what it knows to the coarsest features."""
         return features
 

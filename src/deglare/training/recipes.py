@@ -97,7 +97,7 @@ FAST_CAREFUL = replace(
     mix="careful",
 )
 BEST = replace(FAST_WIDE, name="best", architecture="dino-fill-net", length=3584)
-# Each of these three goes on from the run before it, starting at FAST_CAREFUL. The last two are shipped.
+# Each of these three goes on from the run before it, starting at FAST_CAREFUL. FAST_FINAL is shipped.
 FAST_FINE = replace(
     FAST_WIDE,
     name="fast-fine",
@@ -119,6 +119,16 @@ BEST_FINAL = replace(
     length=3584,
     mix="final",
     seed=2,
+)
+# The shipped `best`: a run of BEST and one of BEST_FINAL, joined and hardly changed.
+BEST_PAIR = replace(
+    BEST_FINAL,
+    name="best-pair",
+    learning_rate=1e-5,
+    length=8,
+    pool=8,
+    settle_from=0,
+    config=FAST_WIDE.config | {"paired": True},
 )
 
 MSPAT = Recipe(
@@ -211,6 +221,7 @@ RECIPES = {
         FAST_FINAL,
         BEST,
         BEST_FINAL,
+        BEST_PAIR,
         *_PAPERS,
         *map(_small, _PAPERS),
     )
@@ -233,8 +244,8 @@ def find_recipe(name: str, start: Header | None = None) -> Recipe:
         original = stored_recipe(start)
         if original.name.startswith(FINE_TUNE):
             return original
-        # A recipe that freezes normalisation from its start is a finishing run, and is gentle already.
-        rate = original.learning_rate / (4 if original.settle_from else 1)
+        # A recipe that freezes normalisation from its start is a finishing run, whose own rate is too low.
+        rate = original.learning_rate / 4 if original.settle_from else FAST_CAREFUL.learning_rate
         gentler = replace(original, learning_rate=rate, length=1000, unit="steps")
         return replace(gentler, name=f"{FINE_TUNE}:{original.name}", synthesizes=False)
     if name not in RECIPES:

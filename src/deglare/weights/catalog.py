@@ -32,8 +32,8 @@ SHIPPED = {
         ),
         ShippedModel(
             name="best",
-            summary="fast's network, guided by DINOv2. Slower; needs the 'best' extra and one download.",
-            recipe="best",
+            summary="Guided by DINOv2, and harms least. Slower; needs the 'best' extra and one download.",
+            recipe="best-pair",
             terms="As fast. Its backbone, facebook/dinov2-small, is Apache 2.0.",
             extra="best",
         ),
