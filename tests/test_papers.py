@@ -89,6 +89,21 @@ def test_each_recursion_sees_the_mask_before_it():
     torch.testing.assert_close(torch.cat(seen, 1), torch.cat([torch.full((1, 1, 8, 8), 0.5), masks], 1))
 
 
+def test_folded_masks_unfold_to_where_their_pixels_were():
+    generator, seen = AttentionGenerator(widths=(4, 4), attention_width=4, cell=2, attention_cell=4), []
+    generator.attention.extractor.register_forward_pre_hook(lambda _, given: seen.append(given[0]))
+    image = torch.rand(1, 1, 8, 12)
+    masks = generator(image).attention
+    for before, folded in zip(masks.split(1, 1), seen[1:], strict=False):
+        torch.testing.assert_close(functional.pixel_shuffle(folded, 4), torch.cat([image * 2 - 1, before], 1))
+
+
+def test_a_residual_generator_that_finds_nothing_keeps_every_level():
+    generator, levels = AttentionGenerator(widths=(4, 4), residual=True), torch.arange(256).view(1, 1, 16, 16)
+    generator.autoencoder.head.weight.zero_()
+    torch.testing.assert_close(generator(levels / 255).diffuse, levels / 255)
+
+
 def test_the_pixel_discriminator_judges_by_value_and_not_by_neighbours():
     discriminator, picture, order = pixel_discriminator(1, 64), torch.rand(1, 1, 1, 50), torch.randperm(50)
     torch.testing.assert_close(discriminator(picture[..., order]), discriminator(picture)[..., order])

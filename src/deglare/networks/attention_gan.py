@@ -3,6 +3,7 @@ GAN". Equation numbers are the paper's."""
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import lcm
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,9 @@ from torch.nn import functional
 
 from deglare.networks.base import Network, Prediction, extent_from
 from deglare.weights.header import Needs
+
+INSIDE_TANH = 0.98
+"""Pure black and white are moved in this far, where tanh has an inverse."""
 
 
 class ConvLSTM(nn.Module):
@@ -42,31 +46,33 @@ class ResidualLayer(nn.Module):
 class AttentionModule(nn.Module):
     """Figure 5's block, run `recursions` times with the same weights. Returns each time's intensity mask."""
 
-    def __init__(self, width: int, recursions: int) -> None:
+    def __init__(self, width: int, recursions: int, cell: int) -> None:
         super().__init__()
-        self.recursions = recursions
+        self.recursions, self.cell = recursions, cell
         self.extractor = nn.Sequential(
-            nn.Conv2d(2, width, 3, padding=1), nn.ReLU(), *(ResidualLayer(width) for _ in range(4))
+            nn.Conv2d(2 * cell**2, width, 3, padding=1), nn.ReLU(), *(ResidualLayer(width) for _ in range(4))
         )
         self.memory = ConvLSTM(width)
-        self.mask_head = nn.Conv2d(width, 1, 3, padding=1)
+        self.mask_head = nn.Conv2d(width, cell**2, 3, padding=1)
         nn.init.constant_(self.mask_head.get_parameter("bias"), -2)
 
     def forward(self, image: Tensor) -> Tensor:
+        image = functional.pixel_unshuffle(image, self.cell)
         masks, state = [torch.full_like(image, 0.5)], None
         for _ in range(self.recursions):
             features = self.extractor(_channels_last(image, masks[-1]))
             state = self.memory(features, *(state or (torch.zeros_like(features),) * 2))
             masks.append(self.mask_head(state[0]).float().sigmoid())
-        return torch.cat(masks[1:], 1)
+        return functional.pixel_shuffle(torch.cat(masks[1:], 1), self.cell)
 
 
 class Autoencoder(nn.Module):
-    """Figure 6's choice with skip connections. Its output is in -1..1."""
+    """Figure 6's choice with skip connections. It returns what goes into the last tanh."""
 
-    def __init__(self, inputs: int, widths: Sequence[int]) -> None:
+    def __init__(self, inputs: int, widths: Sequence[int], cell: int) -> None:
         super().__init__()
-        self.entry = nn.Conv2d(inputs, widths[0], 3, padding=1)
+        self.cell = cell
+        self.entry = nn.Conv2d(inputs * cell**2, widths[0], 3, padding=1)
         self.down = nn.ModuleList(
             nn.Sequential(
                 nn.Conv2d(fine, coarse, 4, 2, 1), nn.ReLU(), nn.Conv2d(coarse, coarse, 3, padding=1)
@@ -77,20 +83,30 @@ class Autoencoder(nn.Module):
             nn.ConvTranspose2d(coarse, fine, 4, 2, 1) for fine, coarse in pairwise(widths)
         )
         self.join = nn.ModuleList(nn.Conv2d(2 * width, width, 3, padding=1) for width in widths[:-1])
-        self.head = nn.Conv2d(widths[0], 1, 1)
+        self.head = nn.Conv2d(widths[0], cell**2, 1)
+
+    @torch.no_grad()
+    def start_as_residual(self) -> None:
+        """Make the output nearly zero, and let features pass each 3 x 3 layer, so deep levels learn early."""
+        for name, kernel in self.named_parameters():
+            if name.startswith(("down", "join")) and kernel.shape[2:] == (3, 3):
+                for inputs in kernel.split(len(kernel), 1):
+                    inputs += nn.init.dirac_(torch.empty_like(inputs))
+        self.head.weight *= 0.1
+        self.head.get_parameter("bias").zero_()
 
     def forward(self, given: Tensor) -> Tensor:
-        skips = [self.entry(given).relu()]
+        skips = [self.entry(_channels_last(functional.pixel_unshuffle(given, self.cell))).relu()]
         for layer in self.down:
             skips.append(layer(skips[-1]).relu())
         features = skips.pop()
         for level in reversed(range(len(skips))):
             features = self.join[level](torch.cat([skips[level], self.up[level](features).relu()], 1)).relu()
-        return torch.tanh(self.head(features).float())
+        return functional.pixel_shuffle(self.head(features).float(), self.cell)
 
 
 def _channels_last(*maps: Tensor) -> Tensor:
-    """One-channel maps, joined in the layout in which convolutions are fastest."""
+    """Maps, joined in the layout in which convolutions are fastest."""
     return torch.cat(maps, 1).contiguous(memory_format=torch.channels_last)
 
 
@@ -103,24 +119,45 @@ def generated(image: Tensor, output: Tensor, attention: Tensor | None = None) ->
 
 
 class AttentionGenerator(Network):
-    """With no `recursions`, it is the plain U-Net of the paper's baselines and third ablation."""
+    """With no `recursions`, it is the plain U-Net of the paper's baselines and third ablation.
+
+    The last three arguments depart from the paper, to learn more in a short run. A `cell` folds squares of
+    that side into channels, for the autoencoder or the attention module. With `residual`, the autoencoder
+    gives a change to the input and not the whole picture.
+    """
 
     architecture = "attention-gan"
 
     def __init__(
-        self, widths: Sequence[int] = (32, 64, 128, 256, 256), attention_width: int = 32, recursions: int = 4
+        self,
+        widths: Sequence[int] = (32, 64, 128, 256, 256),
+        attention_width: int = 32,
+        recursions: int = 4,
+        cell: int = 1,
+        attention_cell: int = 1,
+        residual: bool = False,
     ) -> None:
         super().__init__()
-        self.config = {"widths": list(widths), "attention_width": attention_width, "recursions": recursions}
-        self.needs = Needs(
-            channels=1, size_multiple=2 ** (len(widths) - 1), tile=640, context=64, coarsest=100
-        )
-        self.attention = AttentionModule(attention_width, recursions) if recursions else None
-        self.autoencoder = Autoencoder(2 if recursions else 1, widths)
+        self.config = {
+            "widths": list(widths),
+            "attention_width": attention_width,
+            "recursions": recursions,
+            "cell": cell,
+            "attention_cell": attention_cell,
+            "residual": residual,
+        }
+        multiple = lcm(cell * 2 ** (len(widths) - 1), attention_cell)
+        self.needs = Needs(channels=1, size_multiple=multiple, tile=640, context=64, coarsest=100)
+        self.attention = AttentionModule(attention_width, recursions, attention_cell) if recursions else None
+        self.autoencoder = Autoencoder(2 if recursions else 1, widths, cell)
+        self.residual = residual
+        if residual:
+            self.autoencoder.start_as_residual()
 
     def forward(self, image: Tensor) -> Prediction:
         centred = image * 2 - 1
-        if self.attention is None:
-            return generated(image, self.autoencoder(centred))
-        masks = self.attention(centred)
-        return generated(image, self.autoencoder(_channels_last(centred, masks[:, -1:])), masks)
+        masks = None if self.attention is None else self.attention(centred)
+        found = self.autoencoder(centred if masks is None else torch.cat([centred, masks[:, -1:]], 1))
+        if self.residual:
+            return generated(image, (found + (centred * INSIDE_TANH).atanh()).tanh() / INSIDE_TANH, masks)
+        return generated(image, found.tanh(), masks)
