@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -170,6 +171,17 @@ def test_a_set_of_masks_alone_teaches_nothing_about_the_fill():
     assert batch.mask_trust.all()
 
 
+def test_varied_pairs_stay_aligned_and_keep_their_clean_pixels():
+    recipe = replace(RECIPES["attention-gan-long"], batch_size=40, crop_size=48)
+    batch = DataSetBatches(open_dataset(Path("pairs"), "train"), recipe, torch.device("cpu"), 0, 1).at(0)
+    glare = batch.image - batch.diffuse
+    assert len(batch.diffuse.amax((1, 2, 3)).unique()) > 10
+    assert not glare[batch.specular == 0].any()
+    unclipped = batch.image < 1
+    torch.testing.assert_close(glare[unclipped], batch.specular[unclipped], atol=2 / 255, rtol=0)
+    assert glare.mean(1, keepdim=True)[batch.mask > 0].min() > 0.03
+
+
 @pytest.mark.usefixtures("no_export")
 def test_validation_keeps_the_best_step(command):
     # These pairs call the highlight part of the surface, so the more a model learns, the worse it does.
@@ -209,3 +221,4 @@ def test_two_heads_on_dinov2_are_joined_as_their_mean(command):
     image, paired = torch.rand(1, 3, 32, 32), load_network(Path("run/weights.safetensors"))[0]
     torch.testing.assert_close(paired(image).mask_logit, sum(head(image).mask_logit for head in heads) / 2)
     assert command("train", "best-pair", "-o", "other", *start, "--from", "fast").fails_with("two unpaired")
+    assert command("train", "best-pair", "-o", "other", *start).fails_with("give --from twice")

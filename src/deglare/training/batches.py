@@ -22,6 +22,7 @@ from deglare.training.recipes import Recipe
 
 SAMPLE_PAIRS = 32
 CACHE_BYTES = 6 * 2**30
+VARIATION = 0.15
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,16 @@ class DataSetBatches:
         crop = packed[:, top : top + recipe.crop_size, left : left + recipe.crop_size].numpy()
         missing = [(0, 0), *((0, recipe.crop_size - side) for side in crop.shape[1:])]
         padded = torch.from_numpy(np.pad(crop, missing, mode="symmetric"))
-        return padded.flip(2) if recipe.mirror and rng.random() < 0.5 else padded
+        mirrored = padded.flip(2) if recipe.mirror and rng.random() < 0.5 else padded
+        return varied(mirrored, rng) if recipe.vary else mirrored
+
+
+def varied(packed: Tensor, rng: np.random.Generator) -> Tensor:
+    """One packed pair after a random quarter turn, with a little more or less exposure and glare."""
+    exposure, strength = np.exp(rng.uniform(-VARIATION, VARIATION, 2))
+    image, diffuse, specular = (packed[:9] * exposure).chunk(3)
+    colours = torch.cat([torch.lerp(diffuse, image, strength), diffuse, specular * strength])
+    return torch.cat([colours.round().clamp(0, 255).byte(), packed[9:]]).rot90(int(rng.integers(4)), (1, 2))
 
 
 def pack_sample(sample: Sample) -> Tensor:

@@ -32,6 +32,8 @@ class Recipe:
     """What `length` counts."""
     mirror: bool = True
     """Whether a data set's pairs are flipped left to right at random."""
+    vary: bool = False
+    """Whether they are also turned, and shown with other exposures and strengths of glare."""
     synthesizes: bool = False
     """Whether it can do without a data set of pairs."""
     reuse: int = 4
@@ -210,6 +212,25 @@ def _small(recipe: Recipe) -> Recipe:
     )
 
 
+# The attention GAN that learns most in an hour or two on two CPU cores.
+GAN_LONG = replace(
+    _small(GAN),
+    name="attention-gan-long",
+    objective=GanObjective(mse_weight=500, discriminator_width=8, judged_every=4),
+    learning_rate=2e-3,
+    length=16384,
+    batch_size=8,
+    crop_size=160,
+    vary=True,
+    config={
+        "widths": [32, 64, 80, 96, 96],
+        "attention_width": 16,
+        "cell": 2,
+        "attention_cell": 4,
+        "residual": True,
+    },
+)
+
 _PAPERS = (*KARACAN_TABLE_4, *XU_TABLE_1)
 RECIPES = {
     recipe.name: recipe
@@ -224,6 +245,7 @@ RECIPES = {
         BEST_PAIR,
         *_PAPERS,
         *map(_small, _PAPERS),
+        GAN_LONG,
     )
 }
 
@@ -255,4 +277,6 @@ def find_recipe(name: str, start: Header | None = None) -> Recipe:
         raise OptionError(
             f"recipe {name!r} trains a {recipe.architecture}, but the model is a {start.architecture}"
         )
+    if start and recipe.config.get("paired") and not start.config.get("paired"):
+        raise OptionError(f"recipe {name!r} joins two runs: give --from twice")
     return replace(recipe, config=start.config) if start else recipe

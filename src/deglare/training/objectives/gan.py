@@ -29,6 +29,8 @@ class GanObjective(Objective):
     discriminator_width: int = 64
     conditional: bool = False
     """The discriminator also sees the input, as in Pix2Pix."""
+    judged_every: int = 1
+    """Only every n-th row and column is judged, which costs a pixel discriminator nothing on average."""
 
     def losses(self, prediction: Prediction, pairs: Pairs, critic: nn.Module) -> dict[str, Tensor]:
         truth, trust = pairs.diffuse, pairs.trust
@@ -58,7 +60,7 @@ class GanObjective(Objective):
 
     def _judge(self, critic: nn.Module, candidate: Tensor, image: Tensor) -> Tensor:
         shown = torch.cat([candidate, image], 1) if self.conditional else candidate
-        logit: Tensor = critic(shown * 2 - 1).float()
+        logit: Tensor = critic(shown[..., :: self.judged_every, :: self.judged_every] * 2 - 1).float()
         return logit
 
 
