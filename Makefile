@@ -7,8 +7,9 @@ demo: .venv/.installed
 	.venv/bin/deglare remove examples/coffee.jpg -o coffee-deglared.jpg --overwrite
 	@echo "Compare examples/coffee.jpg with coffee-deglared.jpg"
 
+# One thread each, or the processes' PyTorch threads would spin against one another.
 test: .venv-dev/.installed
-	.venv-dev/bin/pytest -q
+	OMP_NUM_THREADS=1 .venv-dev/bin/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv-dev/.installed
 	.venv-dev/bin/ruff check
