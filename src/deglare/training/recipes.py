@@ -230,6 +230,17 @@ GAN_LONG = replace(
         "residual": True,
     },
 )
+# The shipped `attention-gan`. It goes on from GAN_LONG, and attends to the structure that glare hid.
+GAN_FINAL = replace(
+    GAN_LONG,
+    name="attention-gan-final",
+    objective=GanObjective(
+        mse_weight=300, ssim_weight=150, attention_weight=10, discriminator_width=8, judged_every=4
+    ),
+    learning_rate=1e-3,
+    length=7168,
+    seed=1,
+)
 
 _PAPERS = (*KARACAN_TABLE_4, *XU_TABLE_1)
 RECIPES = {
@@ -246,6 +257,7 @@ RECIPES = {
         *_PAPERS,
         *map(_small, _PAPERS),
         GAN_LONG,
+        GAN_FINAL,
     )
 }
 

@@ -46,7 +46,7 @@ SHIPPED = {
         ShippedModel(
             name="attention-gan",
             summary="Xu et al.'s attention GAN, at reduced size. Only for grayscale metal parts.",
-            recipe="attention-gan-small",
+            recipe="attention-gan-final",
             terms="MIT. It saw only rendered parts.",
         ),
     )
