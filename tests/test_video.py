@@ -57,6 +57,15 @@ def test_rotation_range_colour_tags_and_depth_are_kept(command, name, pix_fmt, v
         assert container.metadata["title"] == "Größe"
 
 
+@pytest.mark.parametrize("name", ["a.avi", "a.mp4", "a.mkv"])
+def test_a_title_that_is_not_utf_8_is_kept(command, name):
+    save_video(name, "mpeg4")
+    title = "Größe 2".encode("cp1252")
+    Path(name).write_bytes(Path(name).read_bytes().replace("Größe".encode(), title))
+    assert command("remove", name, "-o", "out").code == 0
+    assert title in Path("out", name).read_bytes()
+
+
 @pytest.mark.parametrize(
     ("pix_fmt", "size"), [("yuv420p", (120, 240)), ("gray", (97, 241)), ("gray16le", (96, 240))]
 )

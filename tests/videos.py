@@ -30,7 +30,8 @@ def save_video(
         video = container.add_stream(
             codec, 25, {"x265-params": "log-level=none"} if "265" in codec else {}, time_base=unit
         )
-        video.height, video.width, video.pix_fmt, video.codec_context.time_base = *size, pix_fmt, unit
+        encoder = video.codec_context
+        encoder.height, encoder.width, encoder.pix_fmt, encoder.time_base = *size, pix_fmt, unit
         if codec in ("mjpeg", "mpeg4"):
             video.codec_context.qmax = 4
         for name, value in (tags or {}).items():

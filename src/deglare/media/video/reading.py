@@ -25,7 +25,7 @@ class Video:
 
     def contents(self) -> Iterator["av.VideoFrame | av.Packet[Stream]"]:
         """Decoded frames, each with a timestamp, and the companions' packets, in the file's order."""
-        size, last = (self.stream.width, self.stream.height), None
+        size, last = (self.stream.codec_context.width, self.stream.codec_context.height), None
         # AVI has no timestamps, only numbered slots, and FFmpeg's guesses from those can be a frame late.
         slots: deque[int | None] = deque()
         with _explaining(self.path):
@@ -56,9 +56,7 @@ def open_video(path: Path) -> Iterator[Video]:
     with ExitStack() as stack:
         with _explaining(path):
             file = stack.enter_context(path.open("rb"))
-            container = stack.enter_context(
-                av.open(file, "r", whole_container(file), metadata_errors="replace")
-            )
+            container = stack.enter_context(av.open(file, "r", format=whole_container(file)))
             moving = [
                 each for each in container.streams.video if not each.disposition & Disposition.attached_pic
             ]
@@ -67,7 +65,7 @@ def open_video(path: Path) -> Iterator[Video]:
             (stream,) = moving
             if stream.codec_context is None:
                 raise ImageError("is in a codec that cannot be decoded")
-            check_header(stream.width, stream.height)
+            check_header(stream.codec_context.width, stream.codec_context.height)
             # Otherwise the decoder paints over damage and says nothing.
             stream.codec_context.options = {"err_detect": "crccheck+explode"}
         yield Video(path, container, stream, [*container.streams.audio, *container.streams.subtitles])

@@ -47,6 +47,7 @@ class VideoWriter:
         if self._stream is None:
             self._waiting.append(packet)
         else:
+            assert packet.stream is not None
             packet.stream = self._copies[packet.stream.index]
             self._container.mux(packet)
 
@@ -57,7 +58,7 @@ class VideoWriter:
             stream = self._stream or self._start(original, frame)
         else:
             stream = self._stream or self._start(original, original)
-            frame = converter.changed(original, pixels, change, stream.pix_fmt or "")
+            frame = converter.changed(original, pixels, change, stream.codec_context.pix_fmt or "")
         frame.pts, frame.time_base, frame.pict_type = original.pts, original.time_base, PictureType.NONE
         self._durations[original.pts] = original.duration
         self._encode(frame)
@@ -84,14 +85,14 @@ class VideoWriter:
             options = options | {"bf": "0"}  # AVI cannot say when a reordered frame is shown.
         stream = container.add_stream(name, source.guessed_rate or 25, options, time_base=source.time_base)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = like.width, like.height, format_name
         codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = like.width, like.height, format_name
         assert source.time_base is not None
         codec.time_base, codec.thread_type = source.time_base, "AUTO"
         if source.sample_aspect_ratio:
             codec.sample_aspect_ratio = source.sample_aspect_ratio
         if (matrix := original.side_data.get("DISPLAYMATRIX")) is not None:
-            stream.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
+            stream.set_display_matrix(np.frombuffer(bytes(matrix), np.int32).tolist())
         if name == "libx265" and container.format.name in ("mp4", "mov"):
             codec.codec_tag = "hvc1"  # Apple's players know no other.
         self._stream = stream
