@@ -66,6 +66,22 @@ class AttentionModule(nn.Module):
         return functional.pixel_shuffle(torch.cat(masks[1:], 1), self.cell)
 
 
+class Doubling(nn.ConvTranspose2d):
+    """Exported as the equal 2 x 2 convolution and pixel shuffle, which ONNX Runtime runs faster."""
+
+    def __init__(self, coarse: int, fine: int) -> None:
+        super().__init__(coarse, fine, 4, 2, 1)
+
+    def forward(self, features: Tensor, output_size: list[int] | None = None) -> Tensor:
+        if not torch.onnx.is_in_onnx_export():
+            return super().forward(features, output_size)
+        taps = self.weight.reshape(self.in_channels, self.out_channels, 2, 2, 2, 2).flip(2, 4)
+        kernel = taps.permute(1, 3, 5, 0, 2, 4).flatten(0, 2)
+        bias = self.get_parameter("bias")[:, None].expand(-1, 4).flatten()
+        phases = functional.conv2d(features, kernel, bias, padding=1)
+        return functional.pixel_shuffle(phases, 2)[..., 1:-1, 1:-1]
+
+
 class Autoencoder(nn.Module):
     """Figure 6's choice with skip connections. It returns what goes into the last tanh."""
 
@@ -79,9 +95,7 @@ class Autoencoder(nn.Module):
             )
             for fine, coarse in pairwise(widths)
         )
-        self.up = nn.ModuleList(
-            nn.ConvTranspose2d(coarse, fine, 4, 2, 1) for fine, coarse in pairwise(widths)
-        )
+        self.up = nn.ModuleList(Doubling(coarse, fine) for fine, coarse in pairwise(widths))
         self.join = nn.ModuleList(nn.Conv2d(2 * width, width, 3, padding=1) for width in widths[:-1])
         self.head = nn.Conv2d(widths[0], cell**2, 1)
 
@@ -159,5 +173,7 @@ class AttentionGenerator(Network):
         masks = None if self.attention is None else self.attention(centred)
         found = self.autoencoder(centred if masks is None else torch.cat([centred, masks[:, -1:]], 1))
         if self.residual:
-            return generated(image, (found + (centred * INSIDE_TANH).atanh()).tanh() / INSIDE_TANH, masks)
+            # tanh(found + atanh(start)), without the atanh that ONNX Runtime is slow at.
+            change, start = found.tanh(), centred * INSIDE_TANH
+            return generated(image, (change + start) / (1 + change * start) / INSIDE_TANH, masks)
         return generated(image, found.tanh(), masks)
