@@ -225,6 +225,7 @@ GAN_LONG = replace(
     config={
         "widths": [32, 64, 80, 96, 96],
         "attention_width": 16,
+        "recursions": 4,
         "cell": 2,
         "attention_cell": 4,
         "residual": True,
