@@ -165,6 +165,15 @@ def test_truncated_files_are_refused(command, suffix, share):
     assert files_in(".") == [f"cut.{suffix}"]
 
 
+@pytest.mark.parametrize(("name", "mode"), [("a.jpg", "RGB"), ("a.tif", "P")])
+def test_pillows_own_size_limit_neither_applies_nor_changes(command, monkeypatch, name, mode):
+    Image.fromarray(ball()).convert(mode).save(name)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert command("remove", name, "-o", "out").code == 0
+    assert Path("out", name).read_bytes() != Path(name).read_bytes()
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
 def test_oversized_files_are_refused_from_their_header(tmp_path):
     png = bytearray(save(tmp_path / "huge.png").read_bytes())
     png[16:24] = struct.pack(">II", 30_000, 30_000)

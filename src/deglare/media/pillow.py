@@ -1,6 +1,9 @@
 """Between pictures and Pillow, for what libvips cannot read or write."""
 
 import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,21 @@ from PIL import Image
 
 from deglare.media.picture import Picture, Pixels
 from deglare.media.tags import EXIF_PREFIX
+
+_LIMIT_LOCK = threading.Lock()
+
+
+@contextmanager
+def admitting(picture: Picture) -> Iterator[None]:
+    """Let Pillow open this picture's file. Its size limit is lower than ours, and the host program's too."""
+    height, width = picture.pixels.shape[:2]
+    with _LIMIT_LOCK:
+        limit = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = limit and max(limit, width * height)
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
 
 
 def palette_of(image: Image.Image) -> Pixels | None:

@@ -9,18 +9,18 @@ from typing import Any
 from PIL import JpegImagePlugin
 
 from deglare.media import pillow, vips
-from deglare.media.picture import Picture
+from deglare.media.picture import Picture, check_header
 from deglare.media.tags import blank_previews
 
 
 def read(path: Path) -> Picture:
-    with vips.opened(path, "jpegload") as image, warnings.catch_warnings(action="ignore"):
-        with path.open("rb") as file:
-            header = JpegImagePlugin.jpeg_factory(file)
-            stated = header.info.get("jfif_unit") in (1, 2)
-            dpi = header.info["dpi"] if stated else None
-            frames = _full_frames(header)
-        picture = vips.to_picture(image, frames)
+    with vips.opened(path, "jpegload") as image:
+        picture = vips.to_picture(image)
+    with pillow.admitting(picture), warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        header = JpegImagePlugin.jpeg_factory(file)
+        stated = header.info.get("jfif_unit") in (1, 2)
+        dpi = header.info["dpi"] if stated else None
+        check_header(*header.size, frames=_full_frames(header))
     return replace(picture, tags=replace(picture.tags, dpi=dpi or picture.tags.dpi))
 
 
@@ -37,7 +37,8 @@ def _full_frames(header: JpegImagePlugin.JpegImageFile) -> int:
 
 
 def write(picture: Picture, path: Path) -> None:
-    options = _settings_of(picture.source) if picture.source else {"quality": 95, "subsampling": 0}
+    with pillow.admitting(picture):
+        options = _settings_of(picture.source) if picture.source else {"quality": 95, "subsampling": 0}
     pillow.to_image(picture).save(path, "JPEG", **pillow.tag_options(picture), **options)
 
 

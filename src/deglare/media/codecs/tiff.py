@@ -39,7 +39,7 @@ def read(path: Path) -> Picture:
     with vips.opened(path, "tiffload") as image:
         picture = vips.to_picture(image, len(pages))
     if _number(directories[0], Tag.Photometric) == PALETTE and picture.pixels.itemsize == 1:
-        with TiffImagePlugin.TiffImageFile(path) as indexed:
+        with pillow.admitting(picture), TiffImagePlugin.TiffImageFile(path) as indexed:
             picture = replace(picture, palette=pillow.palette_of(indexed))
     tags = {tag: entry for tag, entry in directories[0]["tags"].items() if tag in EXIF_TAGS}
     exif = io.BytesIO()
