@@ -33,9 +33,9 @@ def save_video(
         encoder = video.codec_context
         encoder.height, encoder.width, encoder.pix_fmt, encoder.time_base = *size, pix_fmt, unit
         if codec in ("mjpeg", "mpeg4"):
-            video.codec_context.qmax = 4
+            encoder.qmax = 4
         for name, value in (tags or {}).items():
-            setattr(video.codec_context, name, value)
+            setattr(encoder, name, value)
         if rotation:
             video.set_display_rotation(rotation)
         if audio:

@@ -17,7 +17,7 @@ _LIMIT_LOCK = threading.Lock()
 
 @contextmanager
 def admitting(picture: Picture) -> Iterator[None]:
-    """Let Pillow open this picture's file. Its size limit is lower than ours, and the host program's too."""
+    """Let Pillow open this picture's file. Its lower size limit is process-wide, so it is put back."""
     height, width = picture.pixels.shape[:2]
     with _LIMIT_LOCK:
         limit = Image.MAX_IMAGE_PIXELS
