@@ -8,6 +8,7 @@ from PIL import Image
 
 from deglare.errors import OutputError
 from deglare.files import atomic_path
+from deglare.media.pillow import encode
 
 
 def check_unused(*folders: Path) -> None:
@@ -18,4 +19,4 @@ def check_unused(*folders: Path) -> None:
 
 def write_png(pixels: NDArray[np.uint8], path: Path) -> None:
     with atomic_path(path) as partial:
-        Image.fromarray(pixels).save(partial, "PNG", compress_level=1)
+        partial.write_bytes(encode(Image.fromarray(pixels), "PNG", compress_level=1))

@@ -68,6 +68,7 @@ def tag_options(picture: Picture) -> dict[str, Any]:
 
 
 def encode(image: Image.Image, format_name: str, **options: Any) -> bytes:
+    """In memory, because Pillow takes a short last write to a file for success."""
     encoded = io.BytesIO()
     image.save(encoded, format_name, **options)
     return encoded.getvalue()

@@ -21,6 +21,5 @@ def read(path: Path) -> Picture:
 def write(picture: Picture, path: Path) -> None:
     palette = picture.palette
     image = pillow.to_image(picture) if palette is None else pillow.to_indexed(picture.pixels, palette)
-    (image.convert("1") if picture.packed_bits == 1 else image).save(
-        path, "BMP", dpi=picture.tags.dpi or (0, 0)
-    )
+    packed = image.convert("1") if picture.packed_bits == 1 else image
+    path.write_bytes(pillow.encode(packed, "BMP", dpi=picture.tags.dpi or (0, 0)))

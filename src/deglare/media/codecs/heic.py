@@ -20,4 +20,5 @@ def read(path: Path) -> Picture:
     pi_heif.set_orientation(heif.info)
     exif = (heif.info.get("exif") or b"").removeprefix(EXIF_PREFIX)
     tags = Tags(heif.info.get("icc_profile"), made_upright(exif) if exif else None, heif.info.get("xmp"))
-    return Picture(np.ascontiguousarray(heif), tags)
+    # A copy, because the decoder frees its buffer with `heif`.
+    return Picture(np.array(heif, order="C"), tags)

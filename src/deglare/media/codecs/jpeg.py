@@ -39,7 +39,9 @@ def _full_frames(header: JpegImagePlugin.JpegImageFile) -> int:
 def write(picture: Picture, path: Path) -> None:
     with pillow.admitting(picture):
         options = _settings_of(picture.source) if picture.source else {"quality": 95, "subsampling": 0}
-    pillow.to_image(picture).save(path, "JPEG", **pillow.tag_options(picture), **options)
+    path.write_bytes(
+        pillow.encode(pillow.to_image(picture), "JPEG", **pillow.tag_options(picture), **options)
+    )
 
 
 def _settings_of(source: Path) -> dict[str, Any]:

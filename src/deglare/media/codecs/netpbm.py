@@ -17,6 +17,9 @@ def read(path: Path) -> Picture:
 
 def write(picture: Picture, path: Path) -> None:
     white = picture.white_level or np.iinfo(picture.pixels.dtype).max
-    netpbmfile.imwrite(
-        path, picture.pixels, magicnumber="P5" if picture.channels == 1 else "P6", maxval=white
-    )
+    height, width = picture.pixels.shape[:2]
+    header = f"{'P5' if picture.channels == 1 else 'P6'} {width} {height} {white}\n"
+    # netpbmfile writes through NumPy, which does not report a failure of its last write.
+    with path.open("wb") as file:
+        file.write(header.encode())
+        file.write(np.ascontiguousarray(picture.pixels, "u1" if white < 256 else ">u2").data)

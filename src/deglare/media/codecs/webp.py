@@ -14,4 +14,6 @@ def read(path: Path) -> Picture:
 def write(picture: Picture, path: Path) -> None:
     # `exact` keeps the colours under transparent pixels; `quality` is the effort here.
     options = {"lossless": True, "exact": True, "method": 1, "quality": 20}
-    pillow.to_image(picture).save(path, "WEBP", **pillow.tag_options(picture), **options)
+    path.write_bytes(
+        pillow.encode(pillow.to_image(picture), "WEBP", **pillow.tag_options(picture), **options)
+    )
