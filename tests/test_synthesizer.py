@@ -8,7 +8,7 @@ from pictures import ball, files_in, load, save
 import deglare
 from deglare.data.layouts import open_dataset
 from deglare.data.synthesis.camera import photograph
-from deglare.data.synthesis.dice import Dice
+from deglare.data.synthesis.sampler import Sampler
 from deglare.data.synthesis.photos import SIDE, PhotoBank
 from deglare.data.synthesis.synthesizer import MIXES, RECORDED, Synthesizer
 
@@ -29,7 +29,7 @@ def wide(tmp_path_factory):
 
 @pytest.mark.parametrize("kind", RECORDED, ids=lambda kind: kind.draw.__name__)
 def test_given_pairs_bring_their_glare(wide, kind):
-    lit = wide.light(kind, Dice(24, 64, torch.Generator().manual_seed(0)))
+    lit = wide.light(kind, Sampler(24, 64, torch.Generator().manual_seed(0)))
     assert (lit.specular.amax((1, 2, 3)) > 0.2).float().mean() > 0.3
 
 
@@ -57,18 +57,18 @@ def test_pairs_cover_glare_clean_gray_and_clipped(synthesizer):
     ids=lambda kind: kind.draw.__name__,
 )
 def test_every_kind_of_scene_gives_finite_light(wide, kind):
-    dice = Dice(24, 64, torch.Generator().manual_seed(0))
-    for layer in wide.light(kind, dice)[:2]:
+    rng = Sampler(24, 64, torch.Generator().manual_seed(0))
+    for layer in wide.light(kind, rng)[:2]:
         assert layer.shape == (24, 3, 64, 64)
         assert layer.isfinite().all()
         assert layer.min() >= 0
 
 
 def test_the_camera_alone_makes_no_difference_within_a_pair():
-    dice = Dice(16, 64, torch.Generator().manual_seed(0))
-    scene = dice.uniform(0, 1, 3) * dice.noise(9).sigmoid()
+    rng = Sampler(16, 64, torch.Generator().manual_seed(0))
+    scene = rng.uniform(0, 1, 3) * rng.noise(9).sigmoid()
     assert torch.equal(
-        *photograph(dice, scene, torch.zeros_like(scene), gray_share=0.5, linear_share=0.5, developed=False)
+        *photograph(rng, scene, torch.zeros_like(scene), gray_share=0.5, linear_share=0.5, developed=False)
     )
 
 

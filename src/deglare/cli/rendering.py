@@ -31,11 +31,16 @@ def scenes(
 ) -> None:
     """Synthesize pairs into input/, diffuse/ and mask/. Needs the 'train' extra."""
     require_extra("train", "rendering scenes")
+    from deglare.data.corpus import Corpus
     from deglare.data.synthesis.dataset import write_scenes
     from deglare.data.synthesis.synthesizer import Synthesizer
     from deglare.networks.devices import choose_device
 
-    _render(write_scenes(Synthesizer(data, size, choose_device(device)), output, count, seed), count, output)
+    _render(
+        write_scenes(Synthesizer(Corpus.open(data), size, choose_device(device)), output, count, seed),
+        count,
+        output,
+    )
 
 
 @app.command()

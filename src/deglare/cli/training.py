@@ -1,6 +1,7 @@
 """`deglare train`."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -15,6 +16,8 @@ from deglare.weights.catalog import locate_weights
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+    from deglare.training.recipe import Recipe
 
 Amount = Annotated[int | None, Option(help="Instead of the recipe's.")]
 
@@ -41,7 +44,7 @@ def train(
         Path, Option("--output", "-o", metavar="RUN", help="The run's folder. It resumes if it exists.")
     ],
     data: Annotated[
-        Path | None, Option(metavar="DIR", help="A data set of pairs, or photos to synthesize over.")
+        Path | None, Option(metavar="DIR", help="A data set, photos, or photos/ beside labels/ and pairs/.")
     ] = None,
     pairs: Annotated[
         list[Path] | None,
@@ -51,8 +54,10 @@ def train(
         Path | None, Option(metavar="DIR", help="Keep the weights that score best on this data set.")
     ] = None,
     start: Annotated[
-        list[str] | None,
-        Option("--from", metavar="NAME|PATH", help="Start from this model's weights. Twice for best-pair."),
+        str | None, Option("--from", metavar="NAME|PATH", help="Start from this model's weights.")
+    ] = None,
+    stages: Annotated[
+        Path | None, Option(metavar="DIR", help="Where the runs of earlier stages go. Default: RUN/stages.")
     ] = None,
     steps: Amount = None,
     epochs: Amount = None,
@@ -68,20 +73,16 @@ def train(
 ) -> None:
     """Train a model. Needs the 'train' extra."""
     require_extra("train", "training")
-    from deglare.networks.dino_fill_net import pair
     from deglare.networks.storage import load_network
     from deglare.training import loop
     from deglare.training.batches import Sources
     from deglare.training.recipes import find_recipe
     from deglare.training.run_folder import recipe_to_resume
+    from deglare.training.stages import train_in_stages
 
     if steps is not None and epochs is not None:
         raise OptionError("give --steps or --epochs, not both")
-    models = [load_network(locate_weights(name)) for name in start or ()]
-    network, header = models[0] if models else (None, None)
-    if header and len(models) > 1:
-        network = pair(*(each for each, _ in models))
-        header = replace(header, config=network.config)
+    network, header = load_network(locate_weights(start)) if start else (None, None)
     changes: dict[str, Any] = {
         "batch_size": batch_size,
         "crop_size": crop_size,
@@ -91,18 +92,25 @@ def train(
     for unit, length in (("steps", steps), ("epochs", epochs)):
         if length is not None:
             changes |= {"unit": unit, "length": length}
-    chosen = replace(
-        recipe_to_resume(output, find_recipe(recipe, header)),
-        **{name: value for name, value in changes.items() if value is not None},
-    )
-    with progress_bar() as bar:
-        loop.train(
-            chosen,
-            output,
-            Sources(data, pairs or (), validate),
-            Reporter(bar),
-            start=network,
-            device=device,
-            precision=precision,
-            save_every=save_every,
-        )
+    changes = {name: value for name, value in changes.items() if value is not None}
+    chosen = replace(recipe_to_resume(output, find_recipe(recipe, header)), **changes)
+
+    def run(recipe: "Recipe", folder: Path, parts: Mapping[str, Path]) -> None:
+        is_last = folder == output
+        if not is_last:
+            say(f"stage {recipe.name}")
+        with progress_bar() as bar:
+            loop.train(
+                recipe,
+                folder,
+                Sources(data, pairs or (), validate if is_last else None),
+                Reporter(bar),
+                parts=parts,
+                start=network if is_last else None,
+                device=device,
+                precision=precision,
+                save_every=save_every,
+                export=is_last,
+            )
+
+    train_in_stages(chosen, output, stages or output / "stages", changes, run)

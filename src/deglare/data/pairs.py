@@ -13,8 +13,8 @@ class Pairs:
 
     packed: Tensor
     """uint8: the properties below, in order, along the channels. One tensor is quick to shuffle and turn."""
-    hints: Tensor | None = None
-    """`Network.hints` of the pictures, where they were worked out once for several showings."""
+    features: Tensor | None = None
+    """The network's second argument: a guide, or `Network.features` worked out once for several showings."""
 
     @classmethod
     def pack(
@@ -24,10 +24,12 @@ class Pairs:
         specular: Tensor,
         *,
         mask: Tensor,
-        mask_trust: Tensor,
-        trust: Tensor,
+        mask_weight: Tensor,
+        loss_weight: Tensor,
     ) -> Self:
-        return cls((torch.cat([image, diffuse, specular, mask, mask_trust, trust], 1) * 255).round().byte())
+        return cls(
+            (torch.cat([image, diffuse, specular, mask, mask_weight, loss_weight], 1) * 255).round().byte()
+        )
 
     def with_channels(self, channels: int) -> Self:
         """RGB pairs as they are or, for 1, as their weakest colour, which is what a gray network is shown."""
@@ -53,12 +55,12 @@ class Pairs:
         return self.packed[:, -3:-2] / 255
 
     @property
-    def mask_trust(self) -> Tensor:
+    def mask_weight(self) -> Tensor:
         """Each pixel's weight in a loss on `mask`: low where a photo may hold real glare of its own."""
         return self.packed[:, -2:-1] / 255
 
     @property
-    def trust(self) -> Tensor:
+    def loss_weight(self) -> Tensor:
         """The same for `diffuse` and `specular`. It is also 0 around glare of which only a mask is known."""
         return self.packed[:, -1:] / 255
 

@@ -1,48 +1,95 @@
-"""From findings to a result, in the picture's own samples."""
+"""From a model's looks to a result, tile by tile, in the picture's own samples."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from deglare.inference.levels import BAND, Level
-from deglare.inference.pyramid import Finding
+from deglare.inference.looks import Look
+from deglare.inference.model import PROBABILITY, SUPPORT, Model, glare_for
 from deglare.inference.result import Result
-from deglare.media.encoding import Encoding
+from deglare.inference.source import BAND, Source, by_bands
+from deglare.inference.tiling import Window, overlap, relative, tiles
+from deglare.media.encoding import with_channels
 from deglare.media.picture import Pixels, Planes
+from deglare.overlap import overlapped
+
+TILE = 192
+"""Pixels. Small enough to stay in the cache, and for most tiles to hold no glare."""
+GUESSED_FROM = 0.25
+"""The share of a result that comes from around the pixel."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    strength: float
+    threshold: float
+    within: Pixels | None
+    """H x W, from 0 where the picture is protected to 255."""
 
 
 def apply(
-    level: Level,
-    findings: Iterable[Finding],
-    shape: tuple[int, ...],
-    *,
-    strength: float,
-    threshold: float,
-    allowed: Pixels | None,
+    model: Model, source: Source, looks: Sequence[Look], shape: tuple[int, ...], settings: Settings
 ) -> Result:
-    pixels, encoding = level.pixels, level.encoding
+    pixels, encoding = source.pixels, source.encoding
     diffuse, specular = pixels.copy(), np.zeros(pixels.shape, pixels.dtype)
-    soft_mask, clipped = np.zeros(level.size, np.uint8), np.empty(level.size, bool)
-    for number, band in enumerate(level.by_bands(encoding.clipped)):
+    soft_mask, clipped, guessed = (np.zeros(source.size, dtype) for dtype in (np.uint8, bool, bool))
+    for number, band in enumerate(by_bands(encoding.clipped, pixels)):
         clipped[number * BAND :][: len(band)] = band
-    for window, glare, probability in findings:
+
+    def finish(window: Window) -> None:
+        found = _found_in(model, source, looks, window)
+        if found is None:
+            return
+        glare, probability, fill = found[:-2], found[-2], found[-1]
         visible = encoding.visible(pixels[window])
-        soft_mask[window] = np.rint(probability[0] * (visible * np.float32(255)))
-        share = visible * (strength if allowed is None else allowed[window] * np.float32(strength / 255))
-        if strength:
-            _take_out(glare, np.float32(share), encoding, diffuse[window], specular[window])
-    return Result(diffuse.reshape(shape), specular.reshape(shape), clipped, soft_mask, threshold)
+        soft_mask[window] = np.rint(probability * (visible * np.float32(255)))
+        allowed = 1 if settings.within is None else settings.within[window] / np.float32(255)
+        glare *= np.float32(visible * settings.strength) * allowed
+        if glare.any():
+            changed = np.zeros(fill.shape, bool)
+            for colour, after in enumerate(encoding.without(glare, pixels[window])):
+                before = np.ascontiguousarray(pixels[*window, colour])
+                specular[*window, colour] = np.maximum(before, after) - np.minimum(before, after)
+                diffuse[*window, colour] = after
+                changed |= before != after
+            guessed[window] = changed & (clipped[window] | (fill > GUESSED_FROM))
+
+    windows = [tile.kept for tile in tiles(*source.size, TILE)]
+    for _ in overlapped(finish, windows, 2 if len(windows) > 2 else 0):
+        pass
+    return Result(
+        diffuse.reshape(shape), specular.reshape(shape), clipped, guessed, soft_mask, settings.threshold
+    )
 
 
-def _take_out(glare: Planes, share: Any, encoding: Encoding, diffuse: Pixels, specular: Pixels) -> None:
-    """Move `glare` from `diffuse` to `specular`, in bands that stay in the cache and are mostly skipped."""
-    for top in range(0, len(diffuse), 32):
-        rows = slice(top, top + 32)
-        if len(used := np.flatnonzero(glare[:, rows].max((0, 1)))):
-            band = rows, slice(used[0], used[-1] + 1)
-            taken = glare[:, *band] * (share[band] if share.ndim else share)
-            for colour, after in enumerate(encoding.without(taken, diffuse[band])):
-                before = np.ascontiguousarray(diffuse[*band, colour])
-                specular[*band, colour] = np.maximum(before, after) - np.minimum(before, after)
-                diffuse[*band, colour] = after
+def _found_in(model: Model, source: Source, looks: Sequence[Look], window: Window) -> Planes | None:
+    """The glare, its probability and the share of fill: the most that any look finds, if any finds some."""
+    found = None
+    for look in looks:
+        if not (part := overlap(window, look.window)):
+            continue
+        spans = zip(relative(part, look.window), look.window, look.correction.shape[1:], strict=True)
+        (down, rows), (across, columns) = (
+            _bilinear(span, seen.stop - seen.start, n) for span, seen, n in spans
+        )
+        correction = look.correction[:, down, across]
+        if correction[SUPPORT].any() or correction[PROBABILITY].max() > 0.5 / 255:
+            image = source.read(part)
+            given = with_channels(image, 3)
+            diffuse, *maps = model.guided.finish_tile(
+                image=given, correction=correction, rows=rows, columns=columns.T
+            )
+            if found is None:
+                found = np.zeros((len(image) + 2, *source.pixels[window].shape[:2]), np.float32)
+            so_far = found[:, *relative(part, window)]
+            np.maximum(so_far, np.concatenate([glare_for(image, given - diffuse), *maps]), out=so_far)
+    return found
+
+
+def _bilinear(span: slice, large: int, small: int) -> tuple[slice, Planes]:
+    """Which of `small` samples give `span` of `large` ones, and the matrix that gives it."""
+    places = ((np.arange(span.start, span.stop) + 0.5) * (small / large) - 0.5).clip(0, small - 1)
+    first, last = int(places[0]), int(np.ceil(places[-1]))
+    weights = (1 - np.abs(places[:, None] - np.arange(first, last + 1))).clip(0)
+    return slice(first, last + 1), weights.astype(np.float32)

@@ -1,6 +1,7 @@
 """Checking what callers pass as a picture or as a mask."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ from deglare.media.picture import Picture, Pixels, check_header
 ImageLike = str | os.PathLike[str] | Pixels | Picture
 
 
-def as_picture(image: ImageLike) -> Picture:
+def as_picture(image: ImageLike, white_level: float | None = None) -> Picture:
+    if white_level is not None:
+        return replace(as_picture(image), white_level=white_level)
     if isinstance(image, Picture):
         return image
     if isinstance(image, str | os.PathLike):
@@ -30,7 +33,7 @@ def as_picture(image: ImageLike) -> Picture:
 
 
 def as_mask(mask: ImageLike, height: int, width: int) -> Pixels:
-    """H x W, uint8: from 0 where the picture is protected to 255 where glare may be removed."""
+    """H x W, uint8: from 0 where the mask is black or transparent to 255 where it is white."""
     picture = as_picture(mask.view(np.uint8) if isinstance(mask, np.ndarray) and mask.dtype == bool else mask)
     pixels = picture.pixels
     if pixels.shape[:2] != (height, width):

@@ -1,142 +1,146 @@
 """The one way from pixels to a result."""
 
+import operator
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeGuard, cast, overload
-
-import numpy as np
+from typing import TYPE_CHECKING, TypedDict, TypeGuard, Unpack, cast, overload
 
 from deglare.device import Device
 from deglare.errors import OptionError
-from deglare.inference.applying import apply
-from deglare.inference.backends import load_backend
+from deglare.inference.applying import Settings, apply
 from deglare.inference.inputs import ImageLike, as_mask, as_picture
-from deglare.inference.levels import Level
-from deglare.inference.pyramid import Finding, find_glare, predict
+from deglare.inference.looks import Look, close_ups, look_at
+from deglare.inference.model import Model
 from deglare.inference.result import Inspection, Result
-from deglare.inference.steadying import Steadier
-from deglare.inference.tiling import tiles
-from deglare.media.encoding import Encoding
-from deglare.media.picture import Picture, Planes
+from deglare.inference.source import Source
+from deglare.inference.tiling import whole
+from deglare.media.picture import Picture, Pixels, Planes
 from deglare.overlap import overlapped
-from deglare.weights.catalog import SHIPPED, locate
+from deglare.weights.catalog import SHIPPED
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from deglare.inference.tensors import TensorResult
 
-Model = str | os.PathLike[str]
+ModelName = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """The keywords of a call; see `Remover.__call__`."""
+
+    strength: float
+    threshold: float
+    within: ImageLike | None
+    force: ImageLike | None
+    white_level: float | None
 
 
 class Remover:
     """A loaded model. Call it on as many pictures, from as many threads, as you like.
 
     `model` is a name from `deglare models`, a training run, or a `.safetensors` or `.onnx` file. With
-    `thorough`, the network looks at every part of a large picture at full size, which is slower.
+    `thorough`, it also looks closer at each part of a large picture, for small glints, which is slower.
     """
 
-    def __init__(self, model: Model = "fast", device: Device = "auto", thorough: bool = False) -> None:
-        self._backend = load_backend(locate(model), device)
+    def __init__(self, model: ModelName = "fast", device: Device = "auto", thorough: bool = False) -> None:
+        self._model = Model(model, device)
         self.model = model if model in SHIPPED else Path(model).absolute()
         self.device, self.thorough = device, thorough
 
-    def __reduce__(self) -> tuple[type["Remover"], tuple[Model, Device, bool]]:
+    def __reduce__(self) -> tuple[type["Remover"], tuple[ModelName, Device, bool]]:
         return type(self), (self.model, self.device, self.thorough)
 
     @overload
-    def __call__(
-        self,
-        image: ImageLike,
-        *,
-        strength: float = 1,
-        threshold: float = 0.5,
-        within: ImageLike | None = None,
-    ) -> Result: ...
+    def __call__(self, image: ImageLike, **options: Unpack[Options]) -> Result: ...
 
     @overload
-    def __call__(
-        self, image: "Tensor", *, strength: float = 1, threshold: float = 0.5, within: ImageLike | None = None
-    ) -> "TensorResult": ...
+    def __call__(self, image: "Tensor", **options: Unpack[Options]) -> "TensorResult": ...
 
-    def __call__(
-        self,
-        image: "ImageLike | Tensor",
-        *,
-        strength: float = 1,
-        threshold: float = 0.5,
-        within: ImageLike | None = None,
-    ) -> "Result | TensorResult":
+    def __call__(self, image: "ImageLike | Tensor", **options: Unpack[Options]) -> "Result | TensorResult":
         """Find and remove the glare in `image`: a path, or an HxW or HxWxC array of uint8, uint16 or float.
 
         `strength`, from 0 to 1, is the share of the glare to take out. `threshold` is the probability above
-        which a pixel is in `Result.mask`. `within` is your own mask, a path or an array: where it is black,
-        nothing changes. A CxHxW or NxCxHxW PyTorch tensor gives tensors.
+        which a pixel is in `Result.mask`. `within` and `force` are your own masks, as paths or arrays: where
+        `within` is black nothing changes, and where `force` is white glare is removed whatever the detector
+        says. `white_level` is the sample value of white. A CxHxW or NxCxHxW PyTorch tensor gives tensors.
         """
-        check_shares(strength=strength, threshold=threshold)
         if _is_tensor(image):
             from deglare.inference.tensors import remove_from_tensor
 
-            return remove_from_tensor(
-                image, lambda one: self(one, strength=strength, threshold=threshold, within=within)
-            )
-        picture = as_picture(cast(ImageLike, image))
-        level = Level.of_picture(picture)
-        allowed = None if within is None else as_mask(within, *level.size)
-        findings = find_glare(self._backend, level, self.thorough)
-        return apply(
-            level, findings, picture.pixels.shape, strength=strength, threshold=threshold, allowed=allowed
-        )
+            return remove_from_tensor(image, lambda one: self(one, **options))
+        picture = as_picture(cast(ImageLike, image), options.get("white_level"))
+        source = Source.of(picture)
+        settings, force = _prepare(source, **options)
+        window = whole(source.size)
+        first = look_at(self._model, source, window, source.view(window), force)
+        return self._finish(picture, source, first, settings, force)
 
     def stream(
-        self,
-        frames: Iterable[ImageLike],
-        *,
-        strength: float = 1,
-        threshold: float = 0.5,
-        within: ImageLike | None = None,
-        ahead: int = 0,
+        self, frames: Iterable[ImageLike], *, ahead: int = 0, **options: Unpack[Options]
     ) -> Iterator[Result]:
         """One result for each frame of a video or a live camera, with a correction that does not flicker.
 
         With `ahead`, it works on that many later frames meanwhile: faster for a file, but late for a camera.
         """
-        check_shares(strength=strength, threshold=threshold)
+        from deglare.inference.steadying import Steadier
+
         if isinstance(frames, str | os.PathLike):
             raise OptionError("stream takes frames, not a path; use `deglare remove` for a video file")
 
-        def search(picture: Picture) -> tuple[Picture, Level, list[Finding]]:
-            level = Level.of_picture(picture)
-            return picture, level, list(find_glare(self._backend, level, self.thorough))
+        def shrink(picture: Picture) -> tuple[Picture, Source, Planes]:
+            source = Source.of(picture)
+            return picture, source, source.view(whole(source.size))
 
-        pictures = map(as_picture, frames)
+        def look_in_order(pictures: Iterable[Picture]) -> Iterator[Callable[[], Result]]:
+            shape = None
+            for picture, source, view in overlapped(shrink, pictures, min(ahead, 1)):
+                if shape != source.pixels.shape:
+                    shape, steadier, (settings, force) = (
+                        source.pixels.shape,
+                        Steadier(),
+                        _prepare(source, **options),
+                    )
+                least = steadier.expected_guide(view)
+                look = look_at(self._model, source, whole(source.size), view, force, least=least)
+                look = look._replace(correction=steadier.steadied(look.correction, look.guide))
+                yield partial(self._finish, picture, source, look, settings, force)
+
+        pictures = (as_picture(frame, options.get("white_level")) for frame in frames)
         # A camera may fill the same buffer again while its last frame is still being worked on.
         owned = (replace(each, pixels=each.pixels.copy()) for each in pictures) if ahead else pictures
-        steadier, allowed = None, None
-        for picture, level, found in overlapped(search, owned, ahead):
-            if steadier is None or steadier.shape != level.pixels.shape:
-                steadier, allowed = Steadier(level), None if within is None else as_mask(within, *level.size)
-            findings, shape = steadier.steady(level, found), picture.pixels.shape
-            yield apply(level, findings, shape, strength=strength, threshold=threshold, allowed=allowed)
+        yield from overlapped(operator.call, look_in_order(owned), max(ahead - 1, 0))
 
     def inspect(self, image: ImageLike) -> Inspection:
-        """The network's own outputs, for research. It looks at one scale only, and may change any pixel."""
-        picture, needs = as_picture(image), self._backend.needs
-        encoding, pixels = Encoding.of(picture), np.atleast_3d(picture.pixels)
-        height, width = pixels.shape[:2]
-        layers: list[Planes] = []
-        for tile in tiles(height, width, needs.tile, needs.context, needs.size_multiple):
-            seen = encoding.display(pixels[tile.seen])
-            glare, *maps = predict(self._backend, seen, "raw", "probability", "attention")
-            parts = ((seen - glare).clip(0, 1), *maps)
-            layers = layers or [np.empty((len(part), height, width), np.float32) for part in parts]
-            for layer, part in zip(layers, parts, strict=True):
-                layer[:, *tile.kept] = part[:, *tile.kept_in_seen]
-        return Inspection(*layers)
+        """The network's own outputs, for research. No detector holds it back, so it may change any pixel."""
+        source = Source.of(as_picture(image))
+        glare, *maps = self._model.inspect(source)
+        return Inspection((source.read(whole(source.size)) - glare).clip(0, 1), *maps)
+
+    def _finish(
+        self, picture: Picture, source: Source, first: Look, settings: Settings, force: Pixels | None
+    ) -> Result:
+        looks = [first, *close_ups(self._model, source, force, self.thorough)]
+        return apply(self._model, source, looks, picture.pixels.shape, settings)
+
+
+def _prepare(
+    source: Source,
+    *,
+    strength: float = 1,
+    threshold: float = 0.5,
+    within: ImageLike | None = None,
+    force: ImageLike | None = None,
+    white_level: float | None = None,
+) -> tuple[Settings, Pixels | None]:
+    """The checked options, and the mask to force. `source` has taken in `white_level` already."""
+    check_shares(strength=strength, threshold=threshold)
+    allowed, forced = (None if mask is None else as_mask(mask, *source.size) for mask in (within, force))
+    return Settings(strength, threshold, allowed), forced
 
 
 def _is_tensor(image: object) -> TypeGuard["Tensor"]:
@@ -153,15 +157,9 @@ _shipped_remover = cache(Remover)
 
 
 def remove(
-    image: ImageLike,
-    *,
-    model: Model = "fast",
-    device: Device = "auto",
-    strength: float = 1,
-    threshold: float = 0.5,
-    within: ImageLike | None = None,
+    image: ImageLike, *, model: ModelName = "fast", device: Device = "auto", **options: Unpack[Options]
 ) -> Result:
     """Remove glare in one call; see `Remover`. A shipped model stays loaded between calls."""
     # A path is loaded anew each time, because training may have changed the file.
     remover = _shipped_remover(model, device) if model in SHIPPED else Remover(model, device)
-    return remover(image, strength=strength, threshold=threshold, within=within)
+    return remover(image, **options)

@@ -16,7 +16,9 @@ class Result:
     specular: Pixels
     """What was taken out, in the same shape and dtype. Where it is 0, `diffuse` is the input, bit for bit."""
     clipped: NDArray[np.bool_]
-    """H x W. Where the sensor saturated, so that any fill is a guess."""
+    """H x W. Where the sensor saturated."""
+    guessed: NDArray[np.bool_]
+    """H x W. Where `diffuse` is filled in from around, and not recovered from the pixel."""
     soft_mask: NDArray[np.uint8]
     """H x W. `probability` in 0..255."""
     threshold: float = 0.5
@@ -39,4 +41,4 @@ class Inspection:
     diffuse: Planes
     probability: Planes
     attention: Planes
-    """One channel for each recursion. A network without recursions has its probability here."""
+    """One channel for each recursion. A guided model has its detector's map here."""

@@ -1,67 +1,72 @@
-"""Averaging the correction over time, only where the scene holds still, so it neither flickers nor trails."""
+"""A video's memory, so that the result neither flickers nor trails.
 
-from collections.abc import Iterable, Iterator
+The guide follows the scene by optical flow, and fades slowly. The correction is exact to the pixel, so it is
+averaged only where the scene holds still.
+"""
 
+import cv2
 import numpy as np
 
-from deglare.inference import screening
-from deglare.inference.grids import around, cells
-from deglare.inference.levels import STEP, Level, shrunk_window
-from deglare.inference.pyramid import Finding
-from deglare.inference.tiling import Window, whole
+from deglare.inference.model import EFFECT, VIEW
 from deglare.media.picture import Planes
 
-MEMORY = 0.75
+GUIDE_MEMORY = 0.93
+"""What is left of the guide after a frame in which the detector misses."""
+CORRECTION_MEMORY = 0.75
 """The past's share in a still part of the picture."""
+CELL = 4
+"""Pixels of the view. Change and movement are measured on cells of this side."""
 MOST_NOISE = 0.012
-"""In a shrunk frame. A larger typical change is movement."""
-CUT_SHARE = 0.5
-FORGOTTEN = 0.1 / 255
+"""In a cell, as a share of white. A larger typical change is movement."""
+CUT_CHANGE = 0.08
+"""A mean change that movement does not explain, as a share of white."""
 
 
 class Steadier:
-    """For one sequence of frames of one shape."""
+    """For one sequence of views of one shape. Call `expected_guide` and then `steadied` for each."""
 
-    def __init__(self, first: Level) -> None:
-        self.shape, self._scene = first.pixels.shape, first.means
-        self._past = np.zeros((len(self._scene) + 1, *first.size), np.float32)
-        """The glare, then the probability."""
-        self._active = cells(np.maximum, np.zeros(first.size, bool), screening.CELL)
-        self._started = False
+    def __init__(self) -> None:
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._past: tuple[Planes, Planes, Planes] | None = None
+        """The last correction and guide, and the average of the cells where they held still."""
 
-    def steady(self, level: Level, findings: Iterable[Finding]) -> Iterator[Finding]:
-        memory = self._memory(level.means)
+    def expected_guide(self, view: Planes) -> Planes | float:
+        """The last guide, moved to where the scene is now."""
+        if self._past is None or not self._past[1].max() > 0.1:
+            return 0
+        correction, guide, _ = self._past
+        height, width = view.shape[1:]
+        size = (max(width // 2, 48), max(height // 2, 48))
+        now, before = (
+            cv2.resize((each[1] * 255).astype(np.uint8), size, interpolation=cv2.INTER_AREA)
+            for each in (view, correction[VIEW])
+        )
+        flow = self._flow.calc(now, before, None)  # type: ignore[call-overload]
+        places = flow + np.dstack(np.meshgrid(*map(np.arange, size))).astype(np.float32)
+        moved, moved_guide = (
+            cv2.remap(layer, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+            for layer in (before, cv2.resize(guide[0], size))
+        )
+        if cv2.absdiff(moved, now).mean() > CUT_CHANGE * 255:
+            return 0
+        return np.asarray(GUIDE_MEMORY * cv2.resize(moved_guide, (width, height)), np.float32)
 
-        def memory_in(window: Window) -> Planes:
-            part = memory[:, *shrunk_window(window)].repeat(STEP, 2).repeat(STEP, 1)
-            return part[:, : window[0].stop - window[0].start, : window[1].stop - window[1].start]
-
-        for box in screening.boxes(self._active, whole(level.size)):
-            kept = memory_in(box)
-            for past in self._past[:, *box]:
-                past *= kept[0]
-                past *= past > FORGOTTEN
-        for window, glare, probability in findings:
-            present = cells(np.maximum, screening.holds_glare(glare, probability), screening.CELL)
-            self._active[shrunk_window(window, screening.CELL)] |= present
-            kept = memory_in(window)
-            for box in screening.boxes(present, whole(glare.shape[1:])):
-                past, share = self._past[:, *window][:, *box], 1 - kept[:, *box]
-                past[:-1] += share * glare[:, *box]
-                past[-1:] += share * probability[:, *box]
-        for box in screening.boxes(self._active, whole(level.size)):
-            glare, probability = self._past[:-1, *box], self._past[-1:, *box]
-            held = cells(np.maximum, screening.holds_glare(glare, probability), screening.CELL)
-            self._active[shrunk_window(box, screening.CELL)] = held
-            yield Finding(box, np.minimum(glare, level.read(box), out=glare), probability)
-
-    def _memory(self, scene: Planes) -> Planes:
-        # Against an average of the past and not the last frame, so that a slow drift adds up to movement.
-        change = np.abs(scene - self._scene).mean(0, keepdims=True)
-        noise = min(float(np.quantile(change[:, ::4, ::4], 0.7)), MOST_NOISE)
-        movement = (change / np.float32(3.5 * noise + 0.002) - 1).clip(0, 1)
-        memory = np.float32(MEMORY) * (1 - around(np.maximum, movement, 2))
-        if not self._started or movement.mean() > CUT_SHARE:
-            memory[:] = 0
-        self._scene, self._started = scene + memory * (self._scene - scene), True
-        return np.asarray(memory)
+    def steadied(self, correction: Planes, guide: Planes) -> Planes:
+        height, width = correction.shape[1:]
+        size = (-(-width // CELL), -(-height // CELL))
+        cells = np.array(
+            [cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in correction[VIEW]]
+        )
+        if self._past is not None:
+            last, _, scene = self._past
+            # Against an average of the past and not the last frame, so that a slow drift adds up to movement.
+            change = np.abs(cells - scene).mean(0)
+            noise = min(float(np.quantile(change, 0.7)), MOST_NOISE)
+            movement = (change / np.float32(3.5 * noise + 0.002) - 1).clip(0, 1)
+            memory = CORRECTION_MEMORY * (1 - cv2.dilate(movement, np.ones((5, 5)))) * (movement.mean() < 0.5)
+            correction[EFFECT] += cv2.resize(memory, (width, height)) * (last[EFFECT] - correction[EFFECT])
+            # Otherwise a highlight that has gone would be worked on for ever.
+            correction[EFFECT] *= np.abs(correction[EFFECT]) > 1e-4
+            cells += memory * (scene - cells)
+        self._past = correction, guide, cells
+        return correction

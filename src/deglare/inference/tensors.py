@@ -19,6 +19,7 @@ class TensorResult:
     diffuse: Tensor
     specular: Tensor
     clipped: Tensor
+    guessed: Tensor
     soft_mask: Tensor
     mask: Tensor
     probability: Tensor

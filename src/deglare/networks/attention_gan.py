@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deglare.networks.base import Network, Prediction, extent_from
-from deglare.weights.header import Needs
+from deglare.weights.header import InputSpec
 
 INSIDE_TANH = 0.98
 """Pure black and white are moved in this far, where tanh has an inverse."""
@@ -161,7 +161,7 @@ class AttentionGenerator(Network):
             "residual": residual,
         }
         multiple = lcm(cell * 2 ** (len(widths) - 1), attention_cell)
-        self.needs = Needs(channels=1, size_multiple=multiple, tile=640, context=64, coarsest=100)
+        self.input_spec = InputSpec(channels=1, size_multiple=multiple, tile=640, context=64)
         self.attention = AttentionModule(attention_width, recursions, attention_cell) if recursions else None
         self.autoencoder = Autoencoder(2 if recursions else 1, widths, cell)
         self.residual = residual

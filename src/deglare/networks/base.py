@@ -3,12 +3,15 @@
 from typing import Any, ClassVar, NamedTuple
 
 from torch import Tensor, nn
+from torch.nn import functional
 
-from deglare.weights.header import Needs
+from deglare.weights.header import InputSpec
+
+IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
 
 class Prediction(NamedTuple):
-    """Each field is N x C x H x W at the input's size."""
+    """Each field is N x C x H x W, at the input's size unless it says otherwise."""
 
     diffuse: Tensor
     """The picture without glare, with the input's channels, nominally in 0..1."""
@@ -20,6 +23,12 @@ class Prediction(NamedTuple):
     """One channel: the log odds that any glare reaches a pixel, a highlight's fading rim included."""
     attention: Tensor
     """One channel in 0..1 for each time that the network looks for glare."""
+    guide_logit: Tensor | None = None
+    """One channel at a size of its own: a detector's log odds of glare, if one ran."""
+    correction: Tensor | None = None
+    """A guided network's result in a form that can be enlarged; see `upsampler.Correction`."""
+    coarse: tuple[Tensor, Tensor] | None = None
+    """`diffuse` and the highlights' probability from the coarse scale alone, for a loss of their own."""
 
 
 def extent_from(image: Tensor, diffuse: Tensor) -> Tensor:
@@ -27,14 +36,46 @@ def extent_from(image: Tensor, diffuse: Tensor) -> Tensor:
     return ((image - diffuse).mean(1, keepdim=True) - 0.03) * 80
 
 
+def imagenet_normalised(image: Tensor) -> Tensor:
+    mean, deviation = image.new_tensor(IMAGENET).view(2, 3, 1, 1)
+    return (image - mean) / deviation
+
+
+def resized(maps: Tensor, height: int, width: int, *, antialias: bool = False) -> Tensor:
+    """Bilinear, with pixel centres aligned."""
+    result: Tensor = functional.interpolate(maps, (height, width), mode="bilinear", antialias=antialias)
+    return result
+
+
 class Network(nn.Module):
     """Maps N x C x H x W display-encoded pictures in 0..1 to a `Prediction`."""
 
     architecture: ClassVar[str]
-    needs: Needs
+    stored_in_half: ClassVar[bool] = False
+    """Whether its kernels are stored as float16, which halves its files."""
+    input_spec: InputSpec
     config: dict[str, Any]
     """The constructor's arguments, as JSON values."""
 
-    def hints(self, image: Tensor) -> Tensor | None:
-        """Feature maps that training never changes, if any. `forward` takes them as a second argument."""
+    def features(self, image: Tensor) -> Tensor | None:
+        """Maps from a frozen part, if any, so that training can reuse them. `forward` takes them second."""
         return None
+
+    def load_pretrained(self) -> None:
+        """Fetch the public weights that a new run starts from, if there are any."""
+
+
+class Detector(Network):
+    """Says where glare is, and removes nothing."""
+
+    STRIDE = 4
+    input_spec = InputSpec(channels=3, size_multiple=32, tile=448, context=64)
+
+    def logits(self, image: Tensor, features: Tensor | None = None) -> Tensor:
+        """N x 1 x H/4 x W/4 log odds of glare."""
+        raise NotImplementedError
+
+    def forward(self, image: Tensor, features: Tensor | None = None) -> Prediction:
+        logits = self.logits(image, features)
+        full = resized(logits, *image.shape[2:])
+        return Prediction(image, image * 0, full, full, full.sigmoid(), guide_logit=logits)

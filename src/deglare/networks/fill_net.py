@@ -1,4 +1,4 @@
-"""The network behind `fast`: a small U-Net that decides where, and how far, to blend in nearby colour."""
+"""A small U-Net that finds glare and blends in nearby colour, unguided. Weights of format 1 use it."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deglare.networks.base import Network, Prediction
-from deglare.weights.header import Needs
+from deglare.weights.header import InputSpec
 
 
 def _convolution(inputs: int, outputs: int, *, halve: bool = False) -> nn.Sequential:
@@ -54,7 +54,7 @@ class FillNet(Network):
     ) -> None:
         super().__init__()
         self.config = {"widths": list(widths), "blocks": list(blocks)}
-        self.needs = Needs(channels=3, size_multiple=2 ** len(widths), tile=1280, context=112, coarsest=48)
+        self.input_spec = InputSpec(channels=3, size_multiple=2 ** len(widths), tile=1280, context=112)
         stem = nn.Sequential(
             nn.Conv2d(6, widths[0], 4, 2, 1, bias=False),
             nn.BatchNorm2d(widths[0]),
@@ -75,14 +75,14 @@ class FillNet(Network):
             nn.init.normal_(layer.weight, std=0.01)
             nn.init.zeros_(layer.get_parameter("bias"))
 
-    def forward(self, image: Tensor, hints: Tensor | None = None) -> Prediction:
+    def forward(self, image: Tensor, tokens: Tensor | None = None) -> Prediction:
         # The logarithm makes a highlight look the same at any exposure.
         features = torch.cat([image * 2 - 1, (image + 0.03).log() * 0.6 + 0.7], 1)
         skips = []
         for stage in self.encoder:
             features = stage(features)
             skips.append(features)
-        features = self._inform(features, hints)
+        features = self._inform(features, tokens)
         for level in reversed(range(len(self.decoder))):
             coarse = functional.interpolate(self.narrow[level](features), scale_factor=2.0)
             features = self.decoder[level](skips[level] + coarse)
@@ -102,7 +102,7 @@ class FillNet(Network):
         glare = torch.minimum(glare, 1.5 * image.amin(1, keepdim=True))
         return Prediction(image - glare, glare, mask_logit, extent_logit, mask_logit.sigmoid())
 
-    def _inform(self, features: Tensor, hints: Tensor | None) -> Tensor:
+    def _inform(self, features: Tensor, tokens: Tensor | None) -> Tensor:
         """Where a subclass adds what it knows to the coarsest features."""
         return features
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from deglare.networks.base import Network, Prediction, extent_from
-from deglare.weights.header import Needs
+from deglare.weights.header import InputSpec
 
 GRID = 8
 """The smallest patches cut the features into 8 x 8."""
@@ -100,7 +100,7 @@ class MsPAT(Network):
         super().__init__()
         self.config = {"width": width, "blocks": blocks, "scales": list(scales)}
         # Patches grow with the picture, so tiles stay near the size that it is trained on.
-        self.needs = Needs(channels=3, size_multiple=4, smallest=32, tile=320, context=32, coarsest=100)
+        self.input_spec = InputSpec(channels=3, size_multiple=4, smallest=32, tile=320, context=32)
         quarter, half = width // 4, width // 2
         self.encoder = nn.Sequential(
             _normalised(nn.Conv2d(3, quarter, 7, padding=3, bias=False)),

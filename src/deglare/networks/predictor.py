@@ -1,14 +1,19 @@
-"""A network as users run it: any size in, and no change away from the highlights that it finds."""
+"""A network as users run it: any size in, and no change away from the highlights that it finds.
+
+`export` writes these modules, so both back ends and an exported graph share them.
+"""
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn, sym_max
 from torch.nn import functional
 
-from deglare.networks.base import Network
-
-CELL = 8
-REACH_CELLS = 3
+from deglare.networks.base import Network, resized
+from deglare.networks.gates import CELL, near_guide, near_highlights, ramp
+from deglare.networks.guided_net import GuidedNet
+from deglare.networks.upsampler import Correction, Upsampler
+from deglare.weights.header import VIEW_SIDE, InputSpec
 
 
 class Outputs(NamedTuple):
@@ -22,41 +27,119 @@ class Outputs(NamedTuple):
     attention: Tensor
 
 
+class GuidedOutputs(NamedTuple):
+    """`Outputs`, in which `attention` is the guide, and then what a guided network adds."""
+
+    diffuse: Tensor
+    probability: Tensor
+    raw: Tensor
+    attention: Tensor
+    fill: Tensor
+    """The share of `diffuse` that comes from around each pixel."""
+    gate: Tensor
+    """At the view's size: how far the guide lets each pixel change."""
+    correction: Tensor
+    """At the view's size: a packed `Correction`, for `TilePredictor`."""
+
+
+class TileOutputs(NamedTuple):
+    diffuse: Tensor
+    probability: Tensor
+    fill: Tensor
+
+
+def _padding(image: Tensor, spec: InputSpec) -> list[int]:
+    multiple = max(spec.size_multiple, CELL)
+    bottom, right = (
+        (sym_max(side, spec.smallest) + multiple - 1) // multiple * multiple - side
+        for side in image.shape[2:]
+    )
+    return [0, right, 0, bottom]
+
+
+def _cropped(maps: Tensor, like: Tensor) -> Tensor:
+    return maps.narrow(2, 0, like.shape[2]).narrow(3, 0, like.shape[3])
+
+
+def _own_gate(probability: Tensor, extent_logit: Tensor, padding: list[int]) -> Tensor:
+    """Where the network itself sees glare, near a highlight. Only `extent_logit` is padded."""
+    nearness = near_highlights(functional.pad(probability, padding))
+    return _cropped(ramp(extent_logit.sigmoid(), 0.1, 0.3) * nearness, probability)
+
+
 class Predictor(nn.Module):
-    """Takes N x C x H x W pictures in 0..1. `export` writes this module, so both back ends share it."""
+    """Takes N x C x H x W pictures in 0..1, and works at their size."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, image: Tensor) -> Outputs:
-        height, width = image.shape[2:]
-        needs = self.network.needs
-        multiple = max(needs.size_multiple, CELL)
-        bottom, right = (
-            (sym_max(side, needs.smallest) + multiple - 1) // multiple * multiple - side
-            for side in (height, width)
-        )
-        padding = (0, right, 0, bottom)
-
-        def crop(maps: Tensor) -> Tensor:
-            return maps.narrow(2, 0, height).narrow(3, 0, width)
-
+        padding = _padding(image, self.network.input_spec)
         prediction = self.network(functional.pad(image, padding, mode="replicate"))
-        raw, probability = crop(prediction.diffuse).clamp(0, 1), crop(prediction.mask_logit).sigmoid()
-        nearness = crop(_near_highlights(functional.pad(probability, padding)))
-        gate = _ramp(crop(prediction.extent_logit).sigmoid(), 0.1, 0.3) * nearness
-        return Outputs(image - gate * (image - raw).relu(), probability, raw, crop(prediction.attention))
+        raw = _cropped(prediction.diffuse, image).clamp(0, 1)
+        probability = _cropped(prediction.mask_logit, image).sigmoid()
+        glare = _own_gate(probability, prediction.extent_logit, padding) * (image - raw).relu()
+        return Outputs(image - glare, probability, raw, _cropped(prediction.attention, image))
 
 
-def _near_highlights(probability: Tensor) -> Tensor:
-    """1 around a sure highlight, fading smoothly to exactly 0 within 44 pixels."""
-    sure = _ramp(functional.max_pool2d(probability, CELL), 0.5, 0.8)
-    reach = functional.max_pool2d(sure, 2 * REACH_CELLS + 1, 1, REACH_CELLS)
-    faded = functional.avg_pool2d(reach, 3, 1, 1, count_include_pad=False)
-    nearness: Tensor = functional.interpolate(faded, scale_factor=float(CELL), mode="bilinear")
-    return nearness
+class GuidedPredictor(nn.Module):
+    """Shrinks N x 3 x H x W pictures in 0..1 to a view, corrects that, and carries the correction back up."""
+
+    def __init__(self, network: GuidedNet) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor, marks: Tensor | None = None) -> GuidedOutputs:
+        """`marks` is 1 x 3 x h x w in 0..1, of any size.
+
+        Its channels are where removal is forced, the least that the detector's map may be, and where that
+        map is ignored.
+        """
+        height, width = image.shape[2:]
+        longest = sym_max(sym_max(height, width), VIEW_SIDE)
+        size = [(side * VIEW_SIDE + longest - 1) // longest for side in (height, width)]
+        view = resized(image, *size, antialias=True)
+        marks = image.new_zeros(1, 3, 1, 1) if marks is None else marks
+        force, least, ignored = resized(marks, *size).split(1, 1)
+        detected = torch.maximum(resized(self.network.detect(view).sigmoid(), *size), least) * (1 - ignored)
+        guide = torch.cat([torch.maximum(detected, force), force.expand_as(detected)], 1)
+
+        padding = _padding(view, self.network.input_spec)
+        padded, padded_guide = (functional.pad(maps, padding, mode="replicate") for maps in (view, guide))
+        prediction = self.network(padded, padded_guide)
+        own = Correction.unpack(_cropped(prediction.correction, view))
+        gate = _cropped(near_guide(padded_guide, self.network.threshold), view)
+        probability = own.probability * gate
+        # What is forced counts as a highlight, however dim.
+        allowed = gate * _own_gate(torch.maximum(probability, force), prediction.extent_logit, padding)
+        correction = own.gated(allowed)._replace(probability=probability).pack()
+
+        result = _finish(self.network.restorer.upsampler, image, resized(correction, height, width))
+        raw = (image - resized(own.glare(), height, width)).clamp(0, 1)
+        attention = resized(detected, height, width)
+        return GuidedOutputs(
+            result.diffuse, result.probability, raw, attention, result.fill, gate, correction
+        )
 
 
-def _ramp(values: Tensor, start: float, end: float) -> Tensor:
-    return ((values - start) / (end - start)).clamp(0, 1)
+class TilePredictor(nn.Module):
+    """The last step of `GuidedPredictor`, for one tile of a picture."""
+
+    def __init__(self, network: GuidedNet) -> None:
+        super().__init__()
+        self.upsampler = network.restorer.upsampler
+
+    def forward(self, image: Tensor, correction: Tensor, rows: Tensor, columns: Tensor) -> TileOutputs:
+        """`rows @ correction @ columns` is the part of the correction under `image`, at its size."""
+        return _finish(self.upsampler, image, rows @ correction @ columns)
+
+
+def _finish(upsampler: Upsampler, image: Tensor, enlarged: Tensor) -> TileOutputs:
+    correction = upsampler(image, Correction.unpack(enlarged))
+    diffuse = (image - correction.glare().relu()).relu()
+    return TileOutputs(diffuse, correction.probability.clamp(0, 1), correction.fill)
+
+
+def predictor_for(network: Network) -> nn.Module:
+    return (GuidedPredictor(network) if isinstance(network, GuidedNet) else Predictor(network)).eval()

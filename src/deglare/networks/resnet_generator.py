@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from deglare.networks.attention_gan import ResidualLayer, generated
 from deglare.networks.base import Network, Prediction
-from deglare.weights.header import Needs
+from deglare.weights.header import InputSpec
 
 
 class ResNetGenerator(Network):
@@ -13,7 +13,7 @@ class ResNetGenerator(Network):
     def __init__(self, width: int = 64, blocks: int = 9) -> None:
         super().__init__()
         self.config = {"width": width, "blocks": blocks}
-        self.needs = Needs(channels=1, size_multiple=4, tile=640, context=96, coarsest=100)
+        self.input_spec = InputSpec(channels=1, size_multiple=4, tile=640, context=96)
         self.body = nn.Sequential(
             *(nn.Conv2d(1, width, 7, padding=3), nn.ReLU()),
             *(nn.Conv2d(width, 2 * width, 3, 2, 1), nn.ReLU()),

@@ -12,20 +12,42 @@ from deglare.errors import ModelError
 from deglare.files import atomic_path
 from deglare.networks.attention_gan import AttentionGenerator
 from deglare.networks.base import Network
+from deglare.networks.dino_detector import DinoDetector
 from deglare.networks.dino_fill_net import DinoFillNet
 from deglare.networks.fill_net import FillNet
+from deglare.networks.guided_net import GuidedNet
+from deglare.networks.mobilenet_detector import MobileNetDetector
 from deglare.networks.mspat import MsPAT
 from deglare.networks.resnet_generator import ResNetGenerator
+from deglare.networks.restorer import Restorer
 from deglare.weights.header import Header
 
 ARCHITECTURES: dict[str, type[Network]] = {
     network.architecture: network
-    for network in (FillNet, DinoFillNet, MsPAT, AttentionGenerator, ResNetGenerator)
+    for network in (
+        GuidedNet,
+        MobileNetDetector,
+        DinoDetector,
+        Restorer,
+        FillNet,
+        DinoFillNet,
+        MsPAT,
+        AttentionGenerator,
+        ResNetGenerator,
+    )
 }
 
 
 def describe(network: Network, training: dict[str, Any]) -> Header:
-    return Header(network.architecture, network.config, network.needs, training)
+    return Header(network.architecture, network.config, network.input_spec, training)
+
+
+def stored_weights(network: Network) -> dict[str, Tensor]:
+    """Its tensors as a weights file holds them."""
+    return {
+        name: tensor.half() if network.stored_in_half and tensor.ndim == 4 else tensor
+        for name, tensor in network.state_dict().items()
+    }
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], header: Header) -> None:
@@ -38,7 +60,8 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], Header]:
     try:
         with safe_open(path, "pt") as file:
             header = Header.from_metadata(file.metadata(), path)
-            return {name: file.get_tensor(name) for name in file.keys()}, header  # noqa: SIM118
+            # Copies, because Windows cannot replace a file that is still mapped.
+            return {name: file.get_tensor(name).clone() for name in file.keys()}, header  # noqa: SIM118
     except (SafetensorError, OSError) as error:
         raise ModelError(f"{path}: not a readable safetensors file ({error})") from error
 

@@ -1,6 +1,6 @@
 """The one training loop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, Protocol
@@ -13,14 +13,16 @@ from deglare.device import Device
 from deglare.errors import OptionError, TrainingError
 from deglare.files import make_folder
 from deglare.networks.base import Network
-from deglare.networks.devices import choose_device
+from deglare.networks.devices import choose_device, has_bfloat16
 from deglare.networks.export import export_onnx
-from deglare.networks.storage import ARCHITECTURES
+from deglare.networks.guided_net import GuidedNet
+from deglare.networks.storage import ARCHITECTURES, load_network
 from deglare.training.batches import Sources, open_batches
 from deglare.training.monitor import Monitor
-from deglare.training.recipes import Recipe
-from deglare.training.run_folder import RunFolder
+from deglare.training.recipe import Recipe
+from deglare.training.run_folder import CHECKPOINT, RunFolder
 from deglare.training.validation import Validation
+from deglare.weights.catalog import RUN_WEIGHTS
 
 LOG_EVERY = 10
 
@@ -48,12 +50,16 @@ def train(
     sources: Sources,
     listener: Listener,
     *,
+    parts: Mapping[str, Path],
     start: Network | None = None,
     device: Device = "auto",
     precision: Literal["auto", "float32", "bfloat16"] = "auto",
     save_every: int = 256,
+    export: bool = True,
 ) -> None:
     """Run `recipe` into `folder`, going on from its checkpoint if it has one, or else from `start`.
+
+    `parts` has the finished run of each of the recipe's stages.
 
     Under `accelerate launch` or `torchrun`, each process takes its own batches and the gradients are
     averaged. The first process alone writes files and speaks to `listener`.
@@ -62,16 +68,24 @@ def train(
     torch.manual_seed(recipe.seed)
     network = ARCHITECTURES[recipe.architecture](**recipe.config)
     if start:
-        network.load_state_dict(start.state_dict(), strict=type(start) is type(network))
-    needs = network.needs
-    if recipe.crop_size % needs.size_multiple or recipe.crop_size < 32:
-        raise OptionError(f"the crop size must be at least 32 and a multiple of {needs.size_multiple}")
-    critic = recipe.objective.make_critic(needs.channels)
+        network.load_state_dict(start.state_dict())
+    elif not (folder / CHECKPOINT).exists():
+        network.load_pretrained()
+    for role in parts.keys() - {"teacher"}:
+        network.get_submodule(role).load_state_dict(load_network(parts[role] / RUN_WEIGHTS)[0].state_dict())
+    if recipe.guides and isinstance(network, GuidedNet):
+        network.detector.requires_grad_(False)
+    spec = network.input_spec
+    if recipe.crop_size % spec.size_multiple or recipe.crop_size < 32:
+        raise OptionError(f"the crop size must be at least 32 and a multiple of {spec.size_multiple}")
+    critic = recipe.objective.make_critic(spec.channels)
     has_critic = any(True for _ in critic.parameters())
-    batches = open_batches(
-        recipe, sources, network, accelerator.device, accelerator.process_index, accelerator.num_processes
+    network.to(accelerator.device)
+    place = accelerator.device, accelerator.process_index, accelerator.num_processes
+    batches = open_batches(recipe, sources, network, folder, parts.get("teacher"), *place)
+    validation = (
+        Validation(sources.validation, accelerator.device, spec.guided) if sources.validation else None
     )
-    validation = Validation(sources.validation, accelerator.device) if sources.validation else None
 
     for module in (network, critic):
         module.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -83,7 +97,7 @@ def train(
     replica, critic_replica = accelerator.prepare(network, critic)
     monitor = None
     if accelerator.is_main_process:
-        monitor = Monitor(run.logs, batches.samples().with_channels(needs.channels), first_step)
+        monitor = Monitor(run.logs, first_step)
         listener.started(batches.description, first_step, batches.steps)
 
     def descend(
@@ -105,12 +119,14 @@ def train(
 
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
     for step in range(first_step, batches.steps):
+        # Dropout is then a function of the step, so a resumed run spec no stored generator.
+        torch.manual_seed(hash((recipe.seed, accelerator.process_index, step)))
         progress = (step + 0.5) / batches.steps
         rate = recipe.learning_rate * recipe.optimizer.rate_share(progress)
         for norm in norms:
-            norm.train(progress < recipe.settle_from)
-        pairs = batches.at(step).with_channels(needs.channels)
-        given = (maps for maps in (pairs.image, pairs.hints) if maps is not None)
+            norm.train(progress < recipe.frozen_norm_from)
+        pairs = batches.at(step).with_channels(spec.channels)
+        given = (maps for maps in (pairs.image, pairs.features) if maps is not None)
         prediction = replica(*(maps.contiguous(memory_format=torch.channels_last) for maps in given))
         logged = {}
         if has_critic:
@@ -129,13 +145,16 @@ def train(
         if saving and not all(parameter.isfinite().all() for parameter in network.parameters()):
             raise TrainingError(f"training diverged by step {done}; start again with a lower learning rate")
         if monitor and saving:
-            monitor.log_samples(done, network, save(done))
+            psnr, report = save(done), batches.report(network.eval())
+            network.train()
+            report.figures.update({"validation_psnr": psnr} if psnr else {})
+            monitor.log_report(done, report)
         if monitor and (saving or done % LOG_EVERY == 0):
             monitor.log_step(done, losses | logged, rate)
             listener.advanced(done, total.item(), saving)
 
     if monitor:
-        if not run.graph.exists():
+        if export and not run.graph.exists():
             # A kill can fall between the last checkpoint and its weights file.
             save(batches.steps)
             export_onnx(run.weights, run.graph)
@@ -144,8 +163,7 @@ def train(
 
 
 def _accelerator(device: Device, precision: str) -> Accelerator:
-    on_cpu = choose_device(device).type == "cpu"
-    mixed = precision == "bfloat16" or (
-        precision == "auto" and not on_cpu and torch.cuda.is_bf16_supported(False)
-    )
+    chosen = choose_device(device)
+    on_cpu = chosen.type == "cpu"
+    mixed = precision == "bfloat16" or (precision == "auto" and not on_cpu and has_bfloat16(chosen))
     return Accelerator(cpu=on_cpu, mixed_precision="bf16" if mixed else "no")

@@ -20,7 +20,7 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for kernel in group["params"]:
+            for kernel in (kernel for kernel in group["params"] if kernel.grad is not None):
                 velocity = self.state[kernel].setdefault("velocity", torch.zeros_like(kernel))
                 velocity.lerp_(kernel.grad, 1 - group["momentum"])
                 update = _orthogonalise(kernel.grad.lerp(velocity, group["momentum"]).flatten(1))

@@ -9,8 +9,8 @@ from torch.optim import Optimizer
 
 from deglare.errors import TrainingError
 from deglare.networks.base import Network
-from deglare.networks.storage import describe, read_tensors, write_tensors
-from deglare.training.recipes import Recipe, stored_recipe
+from deglare.networks.storage import describe, read_tensors, stored_weights, write_tensors
+from deglare.training.recipe import Recipe
 from deglare.weights.catalog import RUN_GRAPH, RUN_WEIGHTS
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -20,8 +20,22 @@ def recipe_to_resume(folder: Path, asked: Recipe) -> Recipe:
     """The recipe stored in `folder`, if it is the one asked for, so that an upgrade never strands a run."""
     if not (folder / CHECKPOINT).exists():
         return asked
-    stored = stored_recipe(read_tensors(folder / CHECKPOINT)[1])
+    stored = Recipe.from_json(read_tensors(folder / CHECKPOINT)[1].training["recipe"])
     return stored if stored.name == asked.name else asked
+
+
+def refuse_to_train_over(folder: Path) -> None:
+    if not (folder / CHECKPOINT).exists() and any(
+        (folder / name).exists() for name in (RUN_WEIGHTS, RUN_GRAPH)
+    ):
+        raise TrainingError(f"{folder}: holds a model but no checkpoint; train into another folder")
+
+
+def is_finished(folder: Path) -> bool:
+    if not (folder / RUN_WEIGHTS).exists():
+        return False
+    training = read_tensors(folder / RUN_WEIGHTS)[1].training
+    return bool(training["step"] == training["recipe"]["length"])
 
 
 @dataclass(frozen=True)
@@ -70,18 +84,14 @@ class RunFolder:
             best = read_tensors(self.weights)[1].training.get("validation_psnr")
             if best is not None and best > validation_psnr:
                 return
-        write_tensors(self.weights, self.network.state_dict(), header)
+        write_tensors(self.weights, stored_weights(self.network), header)
 
     def restore(self) -> int:
         """Load the checkpoint, if there is one, and return how many steps it has done."""
         if not self.checkpoint.exists():
-            if self.weights.exists() or self.graph.exists():
-                raise TrainingError(
-                    f"{self.path}: holds a model but no checkpoint; train into another folder"
-                )
             return 0
         tensors, header = read_tensors(self.checkpoint)
-        stored = header.training | stored_recipe(header).to_json()
+        stored = header.training | Recipe.from_json(header.training["recipe"]).to_json()
         for name, value in {**self.recipe.to_json(), **self.setting}.items():
             if stored.get(name) != value:
                 raise TrainingError(

@@ -12,9 +12,9 @@ from deglare.batch import products
 from deglare.batch.figures import measure
 from deglare.errors import OptionError
 from deglare.inference.inputs import as_picture
-from deglare.inference.levels import Level
 from deglare.inference.remover import Remover
 from deglare.inference.result import Result
+from deglare.inference.source import by_bands
 from deglare.media.encoding import Encoding
 from deglare.media.formats import WRITABLE, format_for_name, format_of_file
 from deglare.media.images import read_picture
@@ -106,4 +106,4 @@ def _displayed(pixels: Pixels, encoding: Encoding) -> Pixels:
         planes = np.where(encoding.visible(band), np.rint(encoding.display(band) * 255), 128)
         return np.moveaxis(planes.astype(np.uint8), 0, 2)
 
-    return np.concatenate(list(Level(pixels, encoding).by_bands(show)))
+    return np.concatenate(list(by_bands(show, pixels)))

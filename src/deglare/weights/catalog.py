@@ -7,6 +7,7 @@ from pathlib import Path
 from deglare.errors import ModelError
 from deglare.extras import require_extra
 
+DEFAULT = "fast"
 RUN_WEIGHTS = "weights.safetensors"
 RUN_GRAPH = "model.onnx"
 
@@ -26,14 +27,14 @@ SHIPPED = {
     for model in (
         ShippedModel(
             name="fast",
-            summary="The default. A small network for colour and grayscale pictures.",
-            recipe="fast-final",
+            summary="The default. A small detector and restorer, for colour and gray pictures.",
+            recipe="fast",
             terms="MIT. Some of its training photos are for research only: see docs/models.md.",
         ),
         ShippedModel(
             name="best",
-            summary="Guided by DINOv2, and harms least. Slower; needs the 'best' extra and one download.",
-            recipe="best-pair",
+            summary="Its detector reads DINOv2, and finds more. Slower; needs the 'best' extra and one download.",
+            recipe="best",
             terms="As fast. Its backbone, facebook/dinov2-small, is Apache 2.0.",
             extra="best",
         ),
@@ -41,7 +42,7 @@ SHIPPED = {
             name="mspat",
             summary="Karacan's multi-scale patch attention transformer, at reduced size. For research.",
             recipe="mspat-small",
-            terms="MIT. It saw the same photos as fast.",
+            terms="MIT. It saw some of fast's photos.",
         ),
         ShippedModel(
             name="attention-gan",

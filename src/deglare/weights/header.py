@@ -8,12 +8,21 @@ from typing import Any, Self
 
 from deglare.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "deglare"
+UPSAMPLER_KEY = "deglare.upsampler"
+"""In a guided model's graph: its last step once more, as a graph in base64, to run on tiles."""
+VIEW_SIDE = 512
+"""Pixels. A picture with a longer side is shrunk to this for the network."""
+
+
+def view_size(height: int, width: int) -> tuple[int, int]:
+    longest = max(height, width, VIEW_SIDE)
+    return -(-height * VIEW_SIDE // longest), -(-width * VIEW_SIDE // longest)
 
 
 @dataclass(frozen=True)
-class Needs:
+class InputSpec:
     """What a network asks of its input."""
 
     channels: int
@@ -24,10 +33,10 @@ class Needs:
     """The longest side that it is given at once, context included."""
     context: int
     """How many pixels it must see around the part of a tile that is kept."""
-    coarsest: int
-    """The shortest long side to which a picture is shrunk in search of wide glare."""
     smallest: int = 1
     """Height and width are padded to at least this."""
+    guided: bool = False
+    """It holds a detector, and takes a mask to force and the guide of a video's earlier frames."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,7 @@ class Header:
     architecture: str
     config: dict[str, Any]
     """The arguments that build the network."""
-    needs: Needs
+    input_spec: InputSpec
     training: dict[str, Any]
     """The recipe that made the weights, and how many steps it has run."""
 
@@ -47,10 +56,26 @@ class Header:
         try:
             fields = json.loads((metadata or {})[METADATA_KEY])
             version = fields["format_version"]
+            if version == 1:
+                _migrate_from_1(fields)
             if version <= FORMAT_VERSION:
-                return cls(
-                    fields["architecture"], fields["config"], Needs(**fields["needs"]), fields["training"]
-                )
-        except (KeyError, TypeError, ValueError) as error:
+                spec = InputSpec(**fields["input_spec"])
+                return cls(fields["architecture"], fields["config"], spec, fields["training"])
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{source}: not a deglare model (it has no valid header)") from error
         raise ModelError(f"{source}: weights format {version} is newer than this release; upgrade deglare")
+
+
+def _migrate_from_1(fields: dict[str, Any]) -> None:
+    """In place. The tensors are the same in both formats."""
+    fields["input_spec"] = {name: value for name, value in fields["needs"].items() if name != "coarsest"}
+    if recipe := fields["training"].get("recipe"):
+        recipe.pop("mix", None)
+        recipe["frozen_norm_from"] = recipe.pop("settle_from", 1)
+        objectives = {
+            "fill-net": "FillObjective",
+            "dino-fill-net": "FillObjective",
+            "mspat": "MsPATObjective",
+        }
+        recipe["objective"]["kind"] = objectives.get(recipe["architecture"], "GanObjective")
+        recipe["optimizer"]["kind"] = "Adam" if "betas" in recipe["optimizer"] else "MuonAndAdam"

@@ -14,7 +14,7 @@ def write_scenes(synthesizer: Synthesizer, folder: Path, count: int, seed: int) 
     """Write `count` pairs with their masks, yielding each name. A larger count only adds to the end."""
     check_unused(*(folder / layer for layer in LAYERS))
     for first in range(0, count, PAIRS_AT_ONCE):
-        # Three seed numbers make a training pool and four its samples, so these pairs are new to any model.
+        # Training uses up to four seed numbers, so these pairs are new to any model.
         pairs = synthesizer.draw(PAIRS_AT_ONCE, seed, first, 0, 0, 1)
         numbers = range(first, min(first + PAIRS_AT_ONCE, count))
         for number, *pictures in zip(numbers, pairs.image, pairs.diffuse, pairs.mask, strict=False):

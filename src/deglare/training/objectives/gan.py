@@ -17,7 +17,7 @@ THETA = 0.5
 
 
 @dataclass(frozen=True)
-class GanObjective(Objective):
+class GanObjective(Objective[Pairs]):
     """Eq. 4."""
 
     mse_weight: float = 100
@@ -33,8 +33,8 @@ class GanObjective(Objective):
     """Only every n-th row and column is judged, which costs a pixel discriminator nothing on average."""
 
     def losses(self, prediction: Prediction, pairs: Pairs, critic: nn.Module) -> dict[str, Tensor]:
-        truth, trust = pairs.diffuse, pairs.trust
-        output = torch.lerp(truth, prediction.diffuse, trust)
+        truth, loss_weight = pairs.diffuse, pairs.loss_weight
+        output = torch.lerp(truth, prediction.diffuse, loss_weight)
         losses = {
             "mse": self.mse_weight * (output - truth).square().mean(),  # Eq. 5
             "l1": self.l1_weight * (output - truth).abs().mean(),
@@ -45,7 +45,7 @@ class GanObjective(Objective):
         if self.attention_weight:
             intensity = intensity_mask(pairs.image, truth)
             losses["attention"] = self.attention_weight * attention_loss(
-                prediction.attention, intensity, trust
+                prediction.attention, intensity, loss_weight
             )
         return losses
 
@@ -54,7 +54,7 @@ class GanObjective(Objective):
 
     def critic_loss(self, diffuse: Tensor, pairs: Pairs, critic: nn.Module) -> Tensor:
         """Eq. 9, negated: the discriminator maximises it."""
-        candidates = torch.cat([pairs.diffuse, torch.lerp(pairs.diffuse, diffuse, pairs.trust)])
+        candidates = torch.cat([pairs.diffuse, torch.lerp(pairs.diffuse, diffuse, pairs.loss_weight)])
         real, fake = self._judge(critic, candidates, pairs.image.repeat(2, 1, 1, 1)).chunk(2)
         return -(functional.logsigmoid(real) + functional.logsigmoid(-fake)).mean()
 
@@ -79,7 +79,7 @@ def intensity_mask(image: Tensor, truth: Tensor) -> Tensor:
     return glare / glare.amax((1, 2, 3), keepdim=True).clamp_min(0.1)
 
 
-def attention_loss(masks: Tensor, intensity: Tensor, trust: Tensor) -> Tensor:
+def attention_loss(masks: Tensor, intensity: Tensor, loss_weight: Tensor) -> Tensor:
     """Eq. 7: of N masks, the i-th weighs THETA ** (N - i)."""
-    errors = (trust * (masks - intensity).square()).mean((0, 2, 3))
+    errors = (loss_weight * (masks - intensity).square()).mean((0, 2, 3))
     return (errors * THETA ** torch.arange(len(errors) - 1, -1, -1, device=errors.device)).sum()

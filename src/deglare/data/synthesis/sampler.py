@@ -2,11 +2,16 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
 
-class Dice:
+def seeded(rng: np.random.Generator, device: torch.device) -> torch.Generator:
+    return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
+
+
+class Sampler:
     """Draws for `count` pictures at once. Every result broadcasts against count x C x size x size."""
 
     def __init__(self, count: int, size: int, generator: torch.Generator) -> None:

@@ -1,0 +1,29 @@
+"""The objective of a detector on its own."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from deglare.networks.base import Prediction
+from deglare.training.objectives.base import Objective
+
+if TYPE_CHECKING:
+    from deglare.training.detector_batches import MapBatch
+
+
+@dataclass(frozen=True)
+class DetectionObjective(Objective["MapBatch"]):
+    """Weighted cross-entropy. Labels and a teacher's soft targets both arrive as weights."""
+
+    false_alarm_weight: float = 1
+
+    def losses(self, prediction: Prediction, batch: "MapBatch", critic: nn.Module) -> dict[str, Tensor]:
+        logit, (glare, other) = prediction.guide_logit, batch.maps.split(1, 1)
+        assert logit is not None
+        scale = 0.1 / len(logit)
+        return {
+            "missed": scale * (glare * functional.softplus(-logit)).sum(),
+            "false_alarm": scale * self.false_alarm_weight * (other * functional.softplus(logit)).sum(),
+        }
