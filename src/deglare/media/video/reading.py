@@ -10,7 +10,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
-from deglare.errors import ImageError
+from deglare.errors import ImageError, InputNotFoundError
 from deglare.media.picture import check_header
 from deglare.media.video.containers import whole_container
 
@@ -53,6 +53,8 @@ class Video:
 
 @contextmanager
 def open_video(path: Path) -> Iterator[Video]:
+    if not path.is_file():  # Opening a FIFO would wait for ever.
+        raise InputNotFoundError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
     with ExitStack() as stack:
         with _explaining(path):
             file = stack.enter_context(path.open("rb"))
@@ -66,8 +68,9 @@ def open_video(path: Path) -> Iterator[Video]:
             if stream.codec_context is None:
                 raise ImageError("is in a codec that cannot be decoded")
             check_header(stream.codec_context.width, stream.codec_context.height)
-            # Otherwise the decoder paints over damage and says nothing.
-            stream.codec_context.options = {"err_detect": "crccheck+explode"}
+            # Otherwise the decoder paints over damage and says nothing. TIFF's would refuse any unknown tag.
+            if stream.codec_context.name != "tiff":
+                stream.codec_context.options = {"err_detect": "crccheck+explode"}
         yield Video(path, container, stream, [*container.streams.audio, *container.streams.subtitles])
 
 
@@ -77,7 +80,13 @@ def _explaining(path: Path) -> Iterator[None]:
         yield
     except ImageError as error:
         raise ImageError(f"{path}: {error}") from error
+    except MemoryError:  # FFmpeg's is an FFmpegError too.
+        raise
+    except av.error.PatchWelcomeError as error:
+        raise ImageError(f"{path}: uses a feature that FFmpeg does not support") from error
     except (av.FFmpegError, OSError) as error:
+        if not isinstance(error, av.FFmpegError):
+            raise ImageError(f"{path}: cannot be read ({error.strerror})") from error
         raise ImageError(
             f"{path}: cannot be decoded; it may be damaged or cut short ({error.strerror})"
         ) from error

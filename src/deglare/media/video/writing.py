@@ -1,8 +1,10 @@
 """Encoding frames into a file that is otherwise like its source."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -15,56 +17,105 @@ from deglare.errors import OutputError
 from deglare.files import atomic_path
 from deglare.media.picture import Pixels
 from deglare.media.video.containers import MUXERS
+from deglare.media.video.encoders import layer_encoder, result_encoder
+from deglare.media.video.fields import field_order
 from deglare.media.video.frames import Converter, depth, frame_of
+from deglare.media.video.grafting import Graft
+from deglare.media.video.losses import BOOKKEEPING, STATISTICS, Loss, compare, streams_left
 from deglare.media.video.reading import Video
 
-ENCODERS = {
-    "h264": ("libx264", {"crf": "17"}),
-    "hevc": ("libx265", {"crf": "18", "x265-params": "log-level=none"}),
-    "vp9": ("libvpx-vp9", {"crf": "20", "b": "0", "cpu-used": "4", "row-mt": "1"}),
-    "mjpeg": ("mjpeg", {"qmin": "1", "qmax": "2", "b": "1G"}),
-    "mpeg4": ("mpeg4", {"qmin": "1", "qmax": "2", "b": "1G"}),
-    "prores": ("prores_ks", {}),
-    "ffv1": ("ffv1", {}),
-}
-"""By the source's codec. Any other becomes FFV1 if it is lossless or H.264 cannot hold it, and else H.264."""
 TAGS = ("color_range", "colorspace", "color_primaries", "color_trc")
+BOXED = ("mp4", "mov")
+COMMON_TAGS = ("title", "artist", "album", "comment", "copyright", "date", "genre", "creation_time")
+"""Those that FFmpeg writes into both kinds of `BOXED` file unasked, where players look for them."""
 
 
 class VideoWriter:
     """A `layer`, such as a mask, is lossless and silent. Its encoder opens with the first frame."""
 
-    def __init__(self, container: OutputContainer, source: Video, target: Path, layer: bool) -> None:
-        self._container, self._source, self._target, self._layer = container, source, target, layer
+    def __init__(self, file: BinaryIO, source: Video, target: Path, layer: bool) -> None:
+        self._file, self._source, self._target, self._layer = file, source, target, layer
+        self._muxer = MUXERS[target.suffix.lower()]
         self._stream: av.VideoStream | None = None
+        self._first: av.VideoFrame | None = None
         self._copies: dict[int, Stream] = {}
         self._waiting: list[av.Packet[Stream]] = []
         self._durations: dict[int | None, int] = {}
 
+        self._companions = [] if layer else source.companions
+        self._graft, self._grafts = None, False
+        if not layer and "mov" in source.container.format.name:
+            self._grafts = self._muxer in BOXED
+            if self._grafts:  # What FFmpeg does not know, such as Apple's spatial sound, is grafted too.
+                self._companions = [each for each in self._companions if each.codec_context]
+            self._graft = Graft(source.path, {each.id for each in (source.stream, *self._companions)})
+        # By name, since PyAV prints a Python file's errors. The prefix stops it from being read as a URL.
+        name, options = f"file:{file.name}", self._options()
+        self._container: OutputContainer = av.open(name, "w", self._muxer, container_options=options)
+
     def copy(self, packet: "av.Packet[Stream]") -> None:
-        if self._layer:
+        assert packet.stream is not None
+        if packet.stream not in self._companions:
             return
         if self._stream is None:
             self._waiting.append(packet)
         else:
-            assert packet.stream is not None
             packet.stream = self._copies[packet.stream.index]
-            self._container.mux(packet)
+            with _explaining(self._target):
+                self._container.mux(packet)
 
     def write(self, original: av.VideoFrame, converter: Converter, pixels: Pixels, change: Pixels) -> None:
         """Write `pixels` in the place of `original`, from which they differ only where `change` is not 0."""
-        if self._layer:
-            frame = frame_of(pixels)
-            stream = self._stream or self._start(original, frame)
-        else:
-            stream = self._stream or self._start(original, original)
-            frame = converter.changed(original, pixels, change, stream.codec_context.pix_fmt or "")
-        frame.pts, frame.time_base, frame.pict_type = original.pts, original.time_base, PictureType.NONE
-        self._durations[original.pts] = original.duration
-        self._encode(frame)
+        with _explaining(self._target):
+            if self._layer:
+                frame = frame_of(pixels)
+                stream = self._stream or self._start(original, frame)
+            else:
+                stream = self._stream or self._start(original, original)
+                frame = converter.changed(original, pixels, change, stream.codec_context.pix_fmt or "")
+            frame.pts, frame.time_base, frame.pict_type = original.pts, original.time_base, PictureType.NONE
+            self._durations[original.pts] = original.duration
+            self._encode(frame)
 
-    def finish(self) -> None:
-        self._encode(None)
+    def finish(self) -> list[Loss]:
+        """Complete the file, and say what it lacks of the source."""
+        with _explaining(self._target):
+            assert self._stream is not None
+            assert self._first is not None
+            bits = av.VideoFormat(self._stream.codec_context.pix_fmt or "").components[0].bits
+            self._encode(None)
+            self._container.close()
+            if self._layer:
+                return []
+            losses = []
+            if bits < depth(self._first):
+                losses.append(Loss(f"the depth beyond {bits} bits", "the encoder takes no more"))
+            if self._graft:
+                losses += self._graft.apply(self._file) if self._grafts else self._graft.left_behind()
+            self._file.seek(0)
+            with av.open(self._file, "r", self._muxer) as written:
+                if not self._graft:
+                    losses += streams_left(self._source, written)
+                return [*losses, *compare(self._source, self._first, written)]
+
+    def abandon(self) -> None:
+        with suppress(av.FFmpegError, OSError):
+            self._container.close()
+
+    def _options(self) -> dict[str, str]:
+        if self._muxer == "matroska":
+            return {"avoid_negative_ts": "disabled"}
+        if self._graft and self._grafts:
+            # Grafted tracks keep their edit lists, which are in the movie's ticks, and their references.
+            options = {
+                "movie_timescale": str(self._graft.timescale or 1000),
+                "use_stream_ids_as_track_ids": "1",
+            }
+            return options | {"write_tmcd": "0"} if self._graft.moves_tracks else options
+        tags = (name.lower() for name in self._source.container.metadata if not BOOKKEEPING.fullmatch(name))
+        if self._muxer in BOXED and not self._layer and not set(tags) <= set(COMMON_TAGS):
+            return {"movflags": "use_metadata_tags"}
+        return {}
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         assert self._stream is not None
@@ -73,102 +124,78 @@ class VideoWriter:
             self._container.mux(packet)
 
     def _start(self, original: av.VideoFrame, like: av.VideoFrame) -> av.VideoStream:
-        try:
-            return self._open(original, like)
-        except ValueError as error:  # PyAV's refusal of a codec that the container cannot hold.
-            raise _unwritable(self._target, error) from error
-
-    def _open(self, original: av.VideoFrame, like: av.VideoFrame) -> av.VideoStream:
         source, container = self._source.stream, self._container
-        name, options, format_name = _layer_encoder(like) if self._layer else _encoder(source, like)
-        if container.format.name == "avi":
-            options = options | {"bf": "0"}  # AVI cannot say when a reordered frame is shown.
-        stream = container.add_stream(name, source.guessed_rate or 25, options, time_base=source.time_base)
+        encoder = layer_encoder(like, container) if self._layer else result_encoder(source, like, container)
+        # AVI cannot say when a reordered frame is shown.
+        options = encoder.options | {"bf": "0"} if self._muxer == "avi" else encoder.options
+        stream = container.add_stream(
+            encoder.name, source.guessed_rate or 25, options, time_base=source.time_base
+        )
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
-        codec.width, codec.height, codec.pix_fmt = like.width, like.height, format_name
+        codec.width, codec.height, codec.pix_fmt = like.width, like.height, encoder.pix_fmt
         assert source.time_base is not None
         codec.time_base, codec.thread_type = source.time_base, "AUTO"
         if source.sample_aspect_ratio:
             codec.sample_aspect_ratio = source.sample_aspect_ratio
         if (matrix := original.side_data.get("DISPLAYMATRIX")) is not None:
             stream.set_display_matrix(np.frombuffer(bytes(matrix), np.int32).tolist())
-        if name == "libx265" and container.format.name in ("mp4", "mov"):
+        if encoder.name == "libx265" and self._muxer in BOXED:
             codec.codec_tag = "hvc1"  # Apple's players know no other.
-        self._stream = stream
+        self._stream, self._first = stream, original
         if self._layer:
             codec.color_range = ColorRange.JPEG
-            return stream
-
-        for tag in TAGS:
-            setattr(codec, tag, getattr(original, tag))
-        stream.metadata.update(source.metadata)
-        container.metadata.update(self._source.container.metadata)
-        container.set_chapters(self._source.container.chapters())
-        for companion in self._source.companions:
-            twin = self._copies[companion.index] = container.add_stream_from_template(companion, opaque=True)
-            twin.metadata.update(companion.metadata)
-            twin.disposition = companion.disposition
-        while self._waiting:
-            self.copy(self._waiting.pop(0))
+        else:
+            for tag in TAGS:
+                setattr(codec, tag, getattr(original, tag))
+            codec.field_order = field_order(source, original)
+            codec.chroma_sample_location = original.chroma_location
+            self._add_the_rest(stream)
         return stream
 
-
-def _holds(encoder: str, frame: av.VideoFrame) -> bool:
-    return any(each.name == frame.format.name for each in av.Codec(encoder, "w").video_formats or ())
-
-
-def _encoder(source: av.VideoStream, frame: av.VideoFrame) -> tuple[str, dict[str, str], str]:
-    codec = source.codec_context.codec
-    name, options = ENCODERS.get(codec.name) or ENCODERS["h264" if codec.lossy else "ffv1"]
-    if name == "mpeg4" and source.time_base and source.time_base.denominator > 65535:
-        name, options = ENCODERS["h264"]
-    odd = (
-        name in ("libx264", "libx265")
-        and (frame.width % 2 or frame.height % 2)
-        and "444" not in frame.format.name
-    )
-    if _holds(name, frame) and not odd:
-        return name, options, frame.format.name
-    if _holds("ffv1", frame):
-        return *ENCODERS["ffv1"], frame.format.name
-    if frame.format.is_rgb or frame.format.has_palette:
-        has_alpha = len(frame.format.components) == 4
-        return *ENCODERS["ffv1"], (("bgr0", "bgra"), ("gbrp16le", "gbrap16le"))[depth(frame) > 8][has_alpha]
-    return *ENCODERS["h264" if codec.lossy else "ffv1"], "yuv444p10le" if depth(frame) > 8 else "yuv444p"
+    def _add_the_rest(self, stream: av.VideoStream) -> None:
+        source, container = self._source, self._container
+        stream.id = source.stream.id
+        stream.metadata.update(
+            {name: value for name, value in source.stream.metadata.items() if not STATISTICS.fullmatch(name)}
+        )
+        container.metadata.update(source.container.metadata)
+        if not (self._graft and self._grafts and self._graft.moves_tracks):
+            container.set_chapters(source.container.chapters())
+        attachments = source.container.streams.attachments if self._muxer == "matroska" else ()
+        for companion in (*self._companions, *attachments):
+            twin = self._copies[companion.index] = container.add_stream_from_template(companion, opaque=True)
+            twin.metadata.update(companion.metadata)
+            twin.id, twin.disposition = companion.id, companion.disposition
+        waiting, self._waiting = self._waiting, []
+        for packet in waiting:
+            self.copy(packet)
 
 
-def _layer_encoder(frame: av.VideoFrame) -> tuple[str, dict[str, str], str]:
-    if depth(frame) > 8:
-        return *ENCODERS["ffv1"], "gbrp16le" if frame.format.is_rgb else "gray16le"
-    return (
-        "libx264rgb" if frame.format.is_rgb else "libx264",
-        {"qp": "0", "preset": "veryfast"},
-        frame.format.name,
-    )
-
-
-def _unwritable(target: Path, error: Exception) -> OutputError:
-    advice = "" if target.suffix.lower() == ".mkv" else "; a .mkv file holds more kinds of track"
-    return OutputError(f"{target}: cannot be written ({error}){advice}")
+@contextmanager
+def _explaining(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except ValueError as error:  # PyAV's refusal of a codec that the container cannot hold.
+        advice = "" if target.suffix.lower() == ".mkv" else "; a .mkv file holds more kinds of track"
+        raise OutputError(f"{target}: cannot be written ({error}){advice}") from error
+    except (av.FFmpegError, OSError) as error:
+        raise OutputError(f"{target}: cannot be written ({error.strerror or error})") from error
 
 
 @contextmanager
 def write_video(source: Video, target: Path, *, layer: bool) -> Iterator[VideoWriter]:
-    """`target` appears only if the block succeeds."""
-    muxer = MUXERS[target.suffix.lower()]
-    if muxer == "avi" and source.container.format.name != "avi":
+    """`target` appears only if the block succeeds. What it then lacks of `source` is logged."""
+    if MUXERS[target.suffix.lower()] == "avi" and source.container.format.name != "avi":
         raise OutputError(f"{target}: AVI cannot hold this video's timestamps; write a .mkv or .mp4 file")
-    options = {"avoid_negative_ts": "disabled"} if muxer == "matroska" else {}
-    with atomic_path(target) as partial, partial.open("wb") as file:
-        container = av.open(file, "w", muxer, container_options=options)
+    with atomic_path(target) as partial, partial.open("w+b") as file:
+        writer = VideoWriter(file, source, target, layer)
         try:
-            writer = VideoWriter(container, source, target, layer)
             yield writer
-            writer.finish()
-            container.close()
-        except av.FFmpegError as error:
-            raise _unwritable(target, error) from error
+            losses = writer.finish()
         finally:
-            with suppress(av.FFmpegError, OSError):
-                container.close()
+            writer.abandon()
+    for loss in dict.fromkeys(losses):
+        logging.getLogger("deglare").warning(f"{source.path}: dropped {loss.what} ({loss.why})")
