@@ -8,15 +8,18 @@ from typing import Any
 import pyvips
 
 from deglare.errors import ImageError
+from deglare.forking import ForkGuard
 from deglare.media.picture import Picture, Tags, check_header
 from deglare.media.tags import EXIF_PREFIX
 
 MM_PER_INCH = 25.4
+FORK_GUARD = ForkGuard("libvips, which reads and writes image files,")
 
 
 @contextmanager
 def opened(path: Path, loader: str) -> Iterator[pyvips.Image]:
     """The file's header. Its pixels can be pulled once, inside the block."""
+    FORK_GUARD.check()
     # By descriptor, libvips neither reads `[...]` in a name as options nor serves pixels from its cache.
     with path.open("rb") as file:
         source = pyvips.Source.new_from_descriptor(file.fileno())
@@ -48,6 +51,7 @@ def to_picture(image: pyvips.Image, frames: int | None = None) -> Picture:
 
 def from_picture(picture: Picture) -> pyvips.Image:
     """The pixels alone, shared and not copied."""
+    FORK_GUARD.check()
     pixels = picture.pixels
     samples = {"uint8": "uchar", "uint16": "ushort", "float32": "float", "float64": "double"}[
         pixels.dtype.name
