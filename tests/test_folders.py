@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 import subprocess
 import sys
 import time
@@ -7,7 +8,11 @@ from pathlib import Path
 
 import pytest
 from pictures import ball, files_in, load, save
-from PIL import Image
+from test_data_loss import disk_with_room_for
+
+from deglare import extras
+from deglare.errors import InputNotFoundError
+from deglare.files import find_images
 
 
 def test_a_tree_is_mirrored_whatever_its_names(command):
@@ -102,16 +107,13 @@ def test_several_inputs_keep_their_folders_apart(command):
     assert command("remove", "left", "-o", "out.png").fails_with("a folder is needed")
 
 
-def test_a_full_disk_leaves_the_old_file(command, monkeypatch):
+def test_a_full_disk_leaves_the_old_file(command):
     save("in.jpg")
     old = save("out.jpg", ball(8, 8)).read_bytes()
 
-    def fill_disk(_, path, *args, **options):
-        path.write_bytes(b"half")
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(Image.Image, "save", fill_disk)
-    assert command("remove", "in.jpg", "-o", "out.jpg", "--overwrite").fails_with("No space left")
+    with disk_with_room_for(500):
+        call = command("remove", "in.jpg", "-o", "out.jpg", "--overwrite")
+    assert call.fails_with("cannot be written (File too large)")
     assert files_in(".") == ["in.jpg", "out.jpg"]
     assert Path("out.jpg").read_bytes() == old
 
@@ -127,3 +129,71 @@ def test_a_killed_batch_leaves_whole_files_and_resumes(command):
     assert all(load(path).shape == (400, 400, 3) for path in done)
     assert f"{len(done)} kept" in command("remove", "in", "-o", "out", "--resume").err
     assert files_in("out") == names
+
+
+WRITER = """
+import sys
+from pathlib import Path
+from deglare.files import atomic_path
+
+with atomic_path(Path("out/theirs.png")) as partial:
+    partial.write_text("half")
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_resuming_deletes_only_a_dead_runs_partial_file(command, killed):
+    save("in/a.png"), save("out/a.png"), save("in/b.png")
+    with subprocess.Popen(
+        [sys.executable, "-c", WRITER], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as writer:
+        writer.stdout.readline()
+        if killed:
+            writer.kill(), writer.wait()
+        assert command("remove", "in", "-o", "out", "--resume").code == 0
+    assert files_in("out") == ["a.png", "b.png"] + ["theirs.png"] * (not killed)
+
+
+def forbid(monkeypatch, method, name):
+    """The tests may run as root, whom no permission stops."""
+    allowed = getattr(Path, method)
+
+    def attempt(path, **options):
+        if path == Path(name):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return allowed(path, **options)
+
+    monkeypatch.setattr(Path, method, attempt)
+
+
+@pytest.mark.parametrize("has_video_extra", [True, False])
+@pytest.mark.parametrize(("method", "name"), [("iterdir", "in/locked"), ("stat", "in/locked/b.png")])
+def test_an_unreadable_subfolder_is_reported_and_the_rest_are_done(
+    command, monkeypatch, method, name, has_video_extra
+):
+    save("in/a.png"), save("in/locked/b.png"), save("in/z/c.png")
+    forbid(monkeypatch, method, name)
+    monkeypatch.setitem(extras.MODULES, "video", () if has_video_extra else ("not_installed",))
+    call = command("remove", "in", "-o", "out")
+    assert call.code == 1
+    assert re.search(rf"error: {name}: cannot be \w+ \(Permission denied\)", call.err)
+    assert "2 done (2 with glare), 0 kept, 1 failed" in call.err
+    assert files_in("out") == ["a.png", "z/c.png"]
+    with pytest.raises(InputNotFoundError, match="Permission denied"):
+        find_images(Path("in"))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs FIFOs")
+@pytest.mark.parametrize("name", ["pipe.png", "pipe.mp4"])
+def test_a_fifo_is_reported_and_the_rest_are_done(command, name):
+    if name.endswith(".mp4"):
+        pytest.importorskip("av")
+    save("in/a.png"), save("in/z.png")
+    os.mkfifo(f"in/{name}")
+    call = command("remove", "in", "-o", "out")
+    assert call.code == 1
+    assert f"in/{name}: not a file" in call.err
+    assert files_in("out") == ["a.png", "z.png"]
+    assert command("remove", f"in/{name}", "-o", "out").fails_with("not a file")

@@ -1,12 +1,18 @@
 """Finding image files, and writing files so that a crash leaves no half of one."""
 
+import logging
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from deglare.errors import InputNotFoundError, OutputError
+
+if sys.platform != "win32":
+    import fcntl
 
 IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .avif .bmp .pgm .ppm .pnm .heic .heif".split()  # noqa: SIM905
@@ -15,36 +21,66 @@ VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi")
 OUTPUT_MARKER = ".deglare-output"
 """Left in an output folder that lies inside an input folder, so that no run takes its files for inputs."""
 PARTIAL_NAME = ".deglare-{}.partial"
+LOCK_SUFFIX = ".lock"
+
+Unreadable = Callable[[Path, str], None]
+"""Told of each file or folder that a search cannot look into, with a line for the user."""
+
+
+def is_hidden(path: Path) -> bool:
+    """Such as the `._name` that macOS leaves beside each file on other systems' disks."""
+    return path.name.startswith(".")
 
 
 def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def find_images(folder: Path, *, videos: bool = False) -> list[Path]:
+def _warn(path: Path, problem: str) -> None:
+    logging.getLogger("deglare").warning(problem)
+
+
+def _refuse(path: Path, problem: str) -> None:
+    raise InputNotFoundError(problem)
+
+
+def find_images(folder: Path, *, videos: bool = False, unreadable: Unreadable = _refuse) -> list[Path]:
     """Every image below `folder`, sorted. Hidden files, hidden folders and marked outputs are passed over."""
     if not folder.is_dir():
         raise InputNotFoundError(f"{folder}: no such folder")
-    images = sorted(walk_images(folder, videos))
-    if not images:
+    problems: dict[Path, str] = {}
+    images = sorted(walk_images(folder, videos, problems.__setitem__))
+    if not (images or problems):
         raise InputNotFoundError(f"{folder}: no images in this folder")
+    for path, problem in sorted(problems.items()):
+        unreadable(path, problem)
     return images
 
 
-def walk_images(folder: Path, videos: bool = False, parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def walk_images(
+    folder: Path, videos: bool = False, unreadable: Unreadable = _warn, parents: frozenset[Path] = frozenset()
+) -> Iterator[Path]:
     real = folder.resolve()
     if real in parents:  # A link that leads back up.
         return
     try:
-        entries = [path for path in folder.iterdir() if not path.name.startswith(".")]
+        entries = [path for path in folder.iterdir() if not is_hidden(path)]
     except OSError as error:
-        raise InputNotFoundError(f"{folder}: cannot be listed ({error.strerror})") from error
+        unreadable(folder, f"{folder}: cannot be listed ({error.strerror})")
+        return
     for path in entries:
-        if not path.is_dir():
+        try:
+            is_folder = stat.S_ISDIR(path.stat().st_mode)
+        except PermissionError as error:
+            unreadable(path, f"{path}: cannot be read ({error.strerror})")
+            continue
+        except OSError:  # A broken link. If it is named as an image, its reader reports it.
+            is_folder = False
+        if not is_folder:
             if path.suffix.lower() in IMAGE_SUFFIXES or (videos and is_video(path)):
                 yield path
         elif not os.path.exists(path / OUTPUT_MARKER):
-            yield from walk_images(path, videos, parents | {real})
+            yield from walk_images(path, videos, unreadable, parents | {real})
 
 
 def make_folder(folder: Path) -> Path:
@@ -61,21 +97,49 @@ def atomic_path(target: Path, *, durable: bool = False) -> Iterator[Path]:
 
     `durable` also waits for the disk, so that the file outlives a power cut.
     """
-    partial = make_folder(target.parent) / PARTIAL_NAME.format(secrets.token_hex(8))
     try:
-        try:
-            yield partial
-            if durable:
-                with partial.open("r+b") as file:
-                    os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with _claimed_partial(make_folder(target.parent)) as partial:
+            try:
+                yield partial
+                if durable:
+                    with partial.open("r+b") as file:
+                        os.fsync(file.fileno())
+                partial.replace(target)
+            finally:
+                partial.unlink(missing_ok=True)
     except OSError as error:
         raise OutputError(f"{target}: cannot be written ({error.strerror or error})") from error
 
 
+@contextmanager
+def _claimed_partial(folder: Path) -> Iterator[Path]:
+    """A new name, which `sweep_partials` leaves alone for as long as this block and this process last."""
+    while True:
+        partial = folder / PARTIAL_NAME.format(secrets.token_hex(8))
+        # A file of its own, since on Windows and SMB a lock also shuts out the owner's other handles.
+        lock = partial.with_suffix(LOCK_SUFFIX)
+        try:
+            with lock.open("xb") as file:
+                if sys.platform != "win32":  # There it is enough that an open file cannot be deleted.
+                    with suppress(OSError):  # Where nothing can be locked, nothing is swept either.
+                        fcntl.flock(file, fcntl.LOCK_EX)
+                if lock.exists():  # Or else a sweep came between making it and locking it.
+                    yield partial
+                    return
+        finally:
+            with suppress(OSError):
+                lock.unlink()
+
+
 def sweep_partials(folder: Path) -> None:
-    """Delete what killed writers left in `folder`."""
-    for partial in folder.glob(PARTIAL_NAME.format("*")):
-        partial.unlink(missing_ok=True)
+    """Delete what killed writers left in `folder`, and nothing of a live one's."""
+    pattern = Path(PARTIAL_NAME.format("*"))
+    for lock in folder.glob(pattern.with_suffix(LOCK_SUFFIX).name):
+        with suppress(OSError), ExitStack() as held:
+            if sys.platform != "win32":
+                fcntl.flock(held.enter_context(lock.open("r+b")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock.unlink()
+    for partial in folder.glob(pattern.name):
+        if not partial.with_suffix(LOCK_SUFFIX).exists():
+            with suppress(OSError):
+                partial.unlink()

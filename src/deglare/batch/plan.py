@@ -14,6 +14,7 @@ from deglare.errors import InputNotFoundError, OutputError
 from deglare.files import (
     OUTPUT_MARKER,
     VIDEO_SUFFIXES,
+    Unreadable,
     atomic_path,
     find_images,
     is_video,
@@ -52,7 +53,8 @@ def plan(
     folders = [Path(product.destination) for product, is_file in files.items() if not is_file]
     if mask and not mask.exists():
         raise InputNotFoundError(f"{mask}: no such mask file or folder")
-    sources = _gather(inputs, videos)
+    problems: dict[Path, str] = {}
+    sources = _gather(inputs, videos, problems.__setitem__)
     nested = _nested_outputs(inputs, folders, videos)
     jobs = [
         Job(
@@ -80,7 +82,7 @@ def plan(
     if existing == "resume":
         for folder in {target.parent for job in jobs for _, target in job.outputs}:
             sweep_partials(folder)
-    return jobs
+    return [Job(path, (), conflict=problem) for path, problem in problems.items()] + jobs
 
 
 def _names_a_file(product: Product, single: Path | None) -> bool:
@@ -99,13 +101,14 @@ def _names_a_file(product: Product, single: Path | None) -> bool:
     return False
 
 
-def _gather(inputs: Sequence[Path], videos: bool) -> list[tuple[Path, Path]]:
+def _gather(inputs: Sequence[Path], videos: bool, unreadable: Unreadable) -> list[tuple[Path, Path]]:
     """Each image once, with its path below the outputs. Among several inputs, a folder keeps its name."""
     found: dict[str, tuple[Path, Path]] = {}
     for path in inputs:
         if path.is_dir():
             top = Path(os.path.abspath(path)).name if len(inputs) > 1 else ""
-            images = [(image, top / image.relative_to(path)) for image in find_images(path, videos=videos)]
+            below = find_images(path, videos=videos, unreadable=unreadable)
+            images = [(image, top / image.relative_to(path)) for image in below]
         elif path.exists():
             images = [(path, Path(path.name))]
         else:
