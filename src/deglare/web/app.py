@@ -3,17 +3,16 @@
 import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
 
 import anyio
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Scope
 
 from deglare.device import Device
 from deglare.errors import DeglareError, ModelError, OptionError, TooLargeError
@@ -23,10 +22,21 @@ from deglare.media.picture import pixel_limit
 from deglare.web import answers
 from deglare.web.guard import Guard
 from deglare.web.limits import Limits
-from deglare.web.uploads import Upload, read_upload
+from deglare.web.uploads import Upload, read_upload, upload_folder
 from deglare.weights.catalog import SHIPPED
 
 Answer = Callable[[answers.Work], Response]
+PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+
+class Page(StaticFiles):
+    """Starlette asks the system for types. Windows may call a script text/plain, which no browser runs."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        if isinstance(response, FileResponse) and (kind := PAGE_TYPES.get(Path(response.path).suffix)):
+            response.headers["content-type"] = f"{kind}; charset=utf-8"
+        return response
 
 
 class Service:
@@ -51,8 +61,8 @@ class Service:
                 raise HTTPException(503, "the server is busy; try again in a moment", {"Retry-After": "1"})
             self._admitted += 1
             try:
-                with TemporaryDirectory(prefix="deglare-") as folder:
-                    upload = await read_upload(request, Path(folder), self._limits, ("model", *fields))
+                with upload_folder() as folder:
+                    upload = await read_upload(request, folder, self._limits, ("model", *fields))
                     return await anyio.to_thread.run_sync(self._answer, answer, upload, limiter=self._workers)
             finally:
                 self._admitted -= 1
@@ -99,7 +109,7 @@ def make_app(model: str, device: Device, limits: Limits, *, local: bool) -> ASGI
         ),
         Route("/page/preview", service.endpoint(answers.preview), methods=["POST"]),
         Route("/api/info", service.describe),
-        Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+        Mount("/", Page(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Guard(
         Starlette(routes=routes, exception_handlers={HTTPException: _explain, DeglareError: _explain}), local

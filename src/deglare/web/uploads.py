@@ -1,8 +1,12 @@
 """Reading a request's form, within the limits, into a folder that lasts as long as the request."""
 
 import shutil
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import anyio
 from starlette.datastructures import FormData, UploadFile
@@ -34,6 +38,21 @@ class Upload:
         if (value := self.fields.get(name, "false").lower()) not in ("true", "false", "1", "0"):
             raise OptionError(f"{name} must be true or false, not {value[:40]!r}")
         return value in ("true", "1")
+
+
+@contextmanager
+def upload_folder() -> Iterator[Path]:
+    """Deleted after the block. A virus scanner's hold on a file must not cost the client its answer."""
+    with TemporaryDirectory(prefix="deglare-", ignore_cleanup_errors=True) as folder:
+        try:
+            yield Path(folder)
+        except BaseException as error:
+            # Tracebacks hold the decoder, which holds the file open, and Windows deletes no open file.
+            cause: BaseException | None = error
+            while cause:
+                traceback.clear_frames(cause.__traceback__)
+                cause = cause.__context__
+            raise
 
 
 async def read_upload(request: Request, folder: Path, limits: Limits, fields: tuple[str, ...]) -> Upload:

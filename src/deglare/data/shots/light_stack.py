@@ -8,6 +8,7 @@ import numpy as np
 
 from deglare.data.shots.truth import TO_LIGHT, Light, Shot
 from deglare.errors import DataError
+from deglare.files import is_hidden
 
 FEWEST_SHOTS = 8
 PROBES = 48
@@ -61,7 +62,8 @@ class StackFit:
 
 def read_directions(folder: Path, shots: list[Path]) -> Light | None:
     """From the RTI `.lp` file in `folder`, if there is one: a count, then lines of name, x, y and z."""
-    path = next(iter(sorted(path for path in folder.iterdir() if path.suffix.lower() == ".lp")), None)
+    named = (path for path in folder.iterdir() if path.suffix.lower() == ".lp" and not is_hidden(path))
+    path = min(filter(Path.is_file, named), default=None)
     if path is None:
         return None
     rows = [line.rsplit(None, 3) for line in path.read_text("utf-8-sig", "replace").strip().splitlines()[1:]]
