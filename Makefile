@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 # The plain install, on the example photo.
 demo: .venv/.installed
@@ -10,6 +10,11 @@ demo: .venv/.installed
 # One thread each, or the processes' PyTorch threads would spin against one another.
 test: .venv-dev/.installed
 	OMP_NUM_THREADS=1 .venv-dev/bin/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# The quick tests that need no extra, with the oldest libraries that pyproject.toml allows.
+test-lowest: .venv-lowest/.installed
+	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -q -p no:cacheprovider -k 'not heic and not public_files' \
+		tests/test_data_loss.py tests/test_folders.py tests/test_forking.py tests/test_formats.py
 
 lint: .venv-dev/.installed
 	.venv-dev/bin/ruff check
@@ -24,4 +29,13 @@ lint: .venv-dev/.installed
 .venv-dev/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv-dev
 	.venv-dev/bin/pip install --quiet --editable '.[dev]'
+	touch $@
+
+# The test tools come second, at their newest, and leave what is installed alone. pyvips has no wheel.
+.venv-lowest/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/pip install --quiet uv
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --resolution lowest-direct \
+		--only-binary :all: --no-binary deglare,pyvips --editable .
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest hypothesis pytest tifffile
 	touch $@
