@@ -11,9 +11,12 @@ import numpy as np
 from deglare.device import Device
 from deglare.errors import ModelError, OptionError
 from deglare.extras import has_extra, require_extra
+from deglare.forking import ForkGuard
 from deglare.media.picture import Planes
 from deglare.weights.catalog import ModelFiles
 from deglare.weights.header import UPSAMPLER_KEY, Header, InputSpec
+
+_TORCH = ForkGuard("PyTorch")
 
 
 class Backend(Protocol):
@@ -75,6 +78,7 @@ class TorchBackend:
         from deglare.networks.predictor import TilePredictor, predictor_for
         from deglare.networks.storage import load_network
 
+        _TORCH.check()
         self._device = choose_device(device)
         network = load_network(weights)[0].to(self._device).requires_grad_(False)
         self._predictor, self.spec = predictor_for(network), network.input_spec
@@ -89,6 +93,7 @@ class TorchBackend:
     def _run(self, module: Any, inputs: dict[str, Planes], outputs: tuple[str, ...]) -> list[Planes]:
         import torch
 
+        _TORCH.check()
         try:
             tensors = {
                 name: torch.tensor(each, device=self._device) for name, each in _batched(inputs).items()

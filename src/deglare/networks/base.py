@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, NamedTuple
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -45,6 +46,15 @@ def resized(maps: Tensor, height: int, width: int, *, antialias: bool = False) -
     """Bilinear, with pixel centres aligned."""
     result: Tensor = functional.interpolate(maps, (height, width), mode="bilinear", antialias=antialias)
     return result
+
+
+def named(size: int, least: int = 1) -> int:
+    """`size` under a symbol of its own. Export takes minutes if every layer must simplify its formula."""
+    if not torch.compiler.is_exporting():
+        return size
+    symbol: int = torch.scalar_tensor(size, dtype=torch.int64).item()  # type: ignore[assignment]
+    torch._check(symbol >= least)
+    return symbol
 
 
 class Network(nn.Module):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, sym_max, sym_min
 
-from deglare.networks.base import Detector, Network, Prediction, resized
+from deglare.networks.base import Detector, Network, Prediction, named, resized
 from deglare.networks.dino_detector import DinoDetector
 from deglare.networks.mobilenet_detector import MobileNetDetector
 from deglare.networks.restorer import Restorer
@@ -33,7 +33,7 @@ class GuidedNet(Network):
         # A small picture is enlarged a little. A training crop is part of a larger one.
         side = longest if self.training else sym_min(spec.tile, longest * 8 // 5)
         rows, columns = (
-            sym_max(2, (length * side // longest + spec.size_multiple // 2) // spec.size_multiple)
+            named(sym_max(2, (length * side // longest + spec.size_multiple // 2) // spec.size_multiple), 2)
             for length in (height, width)
         )
         return self.detector.logits(resized(image, rows * spec.size_multiple, columns * spec.size_multiple))

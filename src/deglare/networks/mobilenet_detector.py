@@ -1,6 +1,7 @@
 """The detector of `fast`: MobileNetV3-large (Howard et al. 2019) under a small feature pyramid."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +21,24 @@ STAGES = (
 """Each block's kernel, expanded width, output width, stride and squeeze width."""
 
 
+class FrozenDepthwise(torch.autograd.Function):
+    """Its gradient is computed as a forward convolution, which a CPU does ten times as fast in bfloat16."""
+
+    @staticmethod
+    def forward(context: Any, maps: Tensor, weight: Tensor, bias: Tensor, stride: int) -> Tensor:
+        context.weight, context.shape, context.stride = weight, maps.shape, stride
+        return functional.conv2d(maps, weight, bias, stride, weight.shape[2] // 2, groups=len(weight))
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:  # type: ignore[override]
+        weight, stride = context.weight.flip(2, 3).to(gradient.dtype), context.stride
+        if stride > 1:
+            spread = gradient.new_zeros(context.shape).contiguous(memory_format=torch.channels_last)
+            spread[..., ::stride, ::stride] = gradient
+            gradient = spread
+        return functional.conv2d(gradient, weight, padding="same", groups=len(weight)), None, None, None
+
+
 def _normalised(maps: Tensor, layer: nn.Conv2d, norm: nn.BatchNorm2d) -> Tensor:
     """A convolution with its frozen batch norm folded in, which saves a pass over the maps."""
     mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
@@ -27,7 +46,10 @@ def _normalised(maps: Tensor, layer: nn.Conv2d, norm: nn.BatchNorm2d) -> Tensor:
         return functional.batch_norm(layer(maps), mean, variance, norm.weight, norm.bias, eps=norm.eps)
     scale = norm.weight * (variance + norm.eps).rsqrt()
     weight, bias = layer.weight * scale.view(-1, 1, 1, 1), norm.bias - mean * scale
-    return functional.conv2d(maps, weight, bias, layer.stride, layer.padding, groups=layer.groups)
+    if layer.groups > 1:
+        result: Tensor = FrozenDepthwise.apply(maps, weight, bias, layer.stride[0])
+        return result
+    return functional.conv2d(maps, weight, bias, layer.stride, layer.padding)
 
 
 def _convolution(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
@@ -64,6 +86,9 @@ class InvertedResidual(nn.Module):
         self.se = SqueezeExcitation(width, squeezed) if squeezed else nn.Identity()
         self.conv_pwl, self.bn3 = _convolution(width, outputs), nn.BatchNorm2d(outputs)
         self.activation: Callable[[Tensor], Tensor] = functional.hardswish if outputs >= 80 else torch.relu_
+        # On a CPU, the gradient of these few weights would cost more than all the rest.
+        for depthwise in (self.conv_dw, self.bn2):
+            depthwise.requires_grad_(False)
         self.is_residual = stride == 1 and inputs == outputs
 
     def forward(self, maps: Tensor) -> Tensor:

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn, sym_max
 from torch.nn import functional
 
-from deglare.networks.base import Network, resized
+from deglare.networks.base import Network, named, resized
 from deglare.networks.gates import CELL, near_guide, near_highlights, ramp
 from deglare.networks.guided_net import GuidedNet
+from deglare.networks.restorer import COARSE
 from deglare.networks.upsampler import Correction, Upsampler
 from deglare.weights.header import VIEW_SIDE, InputSpec
 
@@ -98,14 +99,17 @@ class GuidedPredictor(nn.Module):
         """
         height, width = image.shape[2:]
         longest = sym_max(sym_max(height, width), VIEW_SIDE)
-        size = [(side * VIEW_SIDE + longest - 1) // longest for side in (height, width)]
+        size = [named((side * VIEW_SIDE + longest - 1) // longest) for side in (height, width)]
         view = resized(image, *size, antialias=True)
         marks = image.new_zeros(1, 3, 1, 1) if marks is None else marks
         force, least, ignored = resized(marks, *size).split(1, 1)
         detected = torch.maximum(resized(self.network.detect(view).sigmoid(), *size), least) * (1 - ignored)
         guide = torch.cat([torch.maximum(detected, force), force.expand_as(detected)], 1)
 
-        padding = _padding(view, self.network.input_spec)
+        # With room for the coarse scale, which then needs no padding of its own.
+        multiple = COARSE * self.network.input_spec.size_multiple
+        bottom, right = (named((side + multiple - 1) // multiple) * multiple - side for side in size)
+        padding = [0, right, 0, bottom]
         padded, padded_guide = (functional.pad(maps, padding, mode="replicate") for maps in (view, guide))
         prediction = self.network(padded, padded_guide)
         own = Correction.unpack(_cropped(prediction.correction, view))
