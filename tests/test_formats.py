@@ -15,14 +15,13 @@ from pictures import ball, files_in, load, psnr, save
 from PIL import ExifTags, Image, ImageCms
 
 import deglare
+from deglare.files import IMAGE_SUFFIXES
 from deglare.media.images import read_picture, write_picture
 
 ICC = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><title>kept</title></x:xmpmeta>'
 RGBA = np.dstack([ball(), np.tile(np.arange(100, 228, dtype=np.uint8), (96, 1))])
-PUBLIC_FILES = sorted(
-    path for path in (SHARED / "formats").glob("*/*") if path.suffix not in (".txt", ".md", "")
-)
+PUBLIC_FILES = sorted(path for path in SHARED.glob("formats/*/*") if path.suffix.lower() in IMAGE_SUFFIXES)
 
 
 def camera_exif():
@@ -225,14 +224,15 @@ def described(path):
 @pytest.mark.parametrize("path", PUBLIC_FILES, ids=lambda path: path.name)
 def test_public_files_survive_being_written_again(path, tmp_path):
     picture = read_picture(path)
-    target = tmp_path / (f"{path.stem}.png" if path.suffix == ".heif" else path.name)
+    is_heic = path.suffix.lower() in (".heif", ".heic")
+    target = tmp_path / (f"{path.stem}.png" if is_heic else path.name)
     write_picture(picture, target)
     again = read_picture(target).pixels
     if path.suffix == ".jpg":
         assert psnr(again, picture.pixels) > 40
     else:
         np.testing.assert_array_equal(again, picture.pixels)
-    if path.suffix != ".heif":
+    if not is_heic and again.dtype != np.float16:  # Pillow opens neither.
         assert described(target) == described(path)
 
 

@@ -17,6 +17,14 @@ class TooLargeError(ImageError):
     """A picture has more pixels than the limit."""
 
 
+class UnsupportedError(ImageError):
+    """A file may be sound, but it is of a kind that deglare does not take."""
+
+    @classmethod
+    def named(cls, format_name: str) -> "UnsupportedError":
+        return cls(f"{format_name} files are not supported; convert it to TIFF or PNG first")
+
+
 class OutputError(DeglareError):
     """An output cannot be written, or writing it would lose data."""
 

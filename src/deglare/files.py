@@ -8,6 +8,21 @@ from pathlib import Path
 
 from deglare.errors import InputNotFoundError, OutputError
 
+RAW = "camera RAW"
+UNSUPPORTED_SUFFIXES = {
+    suffix: name
+    for name, suffixes in {
+        RAW: ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .mrw .nef .nrw .orf .pef .raf .rw2 .rwl .sr2 .srw .x3f",
+        "OpenEXR": ".exr",
+        "DICOM": ".dcm .dicom",
+        "GIF": ".gif",
+        "JPEG 2000": ".jp2 .j2k",
+        "JPEG XL": ".jxl",
+        "Photoshop": ".psd .psb",
+    }.items()
+    for suffix in suffixes.split()
+}
+"""Pictures that a folder search passes over, and the name of their format."""
 IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .avif .bmp .pgm .ppm .pnm .heic .heif".split()  # noqa: SIM905
 )

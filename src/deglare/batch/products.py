@@ -85,7 +85,7 @@ def diffuse_pictures(destination: str) -> Product:
     return Product(
         destination,
         lambda path: path if path.suffix.lower() in WRITABLE else _as_png(path),
-        lambda picture, result: replace(picture, pixels=result.diffuse),
+        lambda picture, result: replace(picture, pixels=result.diffuse, original=picture.pixels),
         tuple(WRITABLE),
         is_result=True,
     )
@@ -108,7 +108,7 @@ def clipped_masks(destination: str) -> Product:
 def specular_layers(destination: str) -> Product:
     def render(picture: Picture, result: Result) -> Picture:
         # The ink added to a CMYK picture's first three plates is the light taken from red, green and blue.
-        colours = 1 if picture.channels < 3 else 3
+        colours = min(picture.colours, 3)
         return Picture(np.atleast_3d(result.specular)[..., :colours])
 
     # Only TIFF holds floats, so a TIFF's layer stays one.

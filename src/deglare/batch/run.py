@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -16,6 +16,7 @@ from deglare.files import is_video
 from deglare.inference.remover import Remover, check_shares
 from deglare.inference.result import Result
 from deglare.media.images import read_picture
+from deglare.media.white_level import check_white_level
 from deglare.overlap import overlapped
 
 AT_ONCE = 2
@@ -43,10 +44,13 @@ class Worker:
     threshold: float = 0.5
     measure: Callable[[Result], dict[str, Any]] | None = None
     """If given, every picture is measured, even one whose outputs are kept."""
+    white_level: float | None = None
+    """If given, it replaces every picture's own."""
     _one_large: Lock = field(default_factory=Lock)
 
     def __post_init__(self) -> None:
         check_shares(strength=self.strength, threshold=self.threshold)
+        check_white_level(self.white_level)
 
     def run(self, jobs: Sequence[Job], advance: Advance = lambda done, total: None) -> Iterator[Outcome]:
         """The outcomes, in order. One picture's decoding and encoding overlap with another's inference."""
@@ -70,6 +74,7 @@ class Worker:
 
     def _picture(self, job: Job) -> tuple[bool, dict[str, Any]]:
         picture = read_picture(job.source)
+        picture = replace(picture, white_level=self.white_level or picture.white_level)
         with self._one_large if picture.pixels.nbytes > LARGE_BYTES else nullcontext():
             result = self.remover(picture, strength=self.strength, threshold=self.threshold, within=job.mask)
             for product, target in job.outputs:

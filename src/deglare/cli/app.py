@@ -7,7 +7,7 @@ import typer
 
 import deglare
 from deglare.cli import evaluation, models, pictures, rendering, serving, shots, training
-from deglare.cli.console import say
+from deglare.cli.console import say, saying_warnings
 
 app = typer.Typer(
     help="Find and remove specular highlights (glare).",
@@ -48,7 +48,8 @@ def _options(
 
 def main() -> None:
     try:
-        app(prog_name="deglare")
+        with saying_warnings():
+            app(prog_name="deglare")
     except deglare.DeglareError as error:
         say(f"error: {error}")
         sys.exit(1)

@@ -1,7 +1,10 @@
 """Messages and progress. Both go to stderr, which leaves stdout for data."""
 
+import logging
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,7 +17,24 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    # In one write, so that lines from two threads do not mix.
+    sys.stderr.write(printable(message) + "\n")
+
+
+class _Sayer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def saying_warnings() -> Iterator[None]:
+    """Print each of the library's warnings as one plain line."""
+    logger, handler = logging.getLogger("deglare"), _Sayer(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def progress_bar(*, shown: bool = True) -> "Progress":

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
+from deglare.batch.unsupported import count_unsupported
 from deglare.cli.console import progress_bar, say
 from deglare.cli.options import Device, Model, Overwrite
 from deglare.errors import OptionError
@@ -28,6 +29,12 @@ Soft = Annotated[bool, Option("--soft", help="Write the probability as the mask,
 Thorough = Annotated[
     bool, Option("--thorough", help="Look at every part of a large picture at full size. Slower.")
 ]
+WhiteLevel = Annotated[
+    float | None,
+    Option(
+        metavar="N", help="The sample value of white in pictures, such as 4095. By default it is worked out."
+    ),
+]
 Resume = Annotated[bool, Option("--resume", help="Keep outputs that exist, and make the rest.")]
 
 
@@ -47,6 +54,7 @@ def remove(
     threshold: Threshold = 0.5,
     dilate: Dilate = 0,
     soft: Soft = False,
+    white_level: WhiteLevel = None,
     model: Model = "fast",
     device: Device = "auto",
     thorough: Thorough = False,
@@ -67,9 +75,10 @@ def remove(
         wanted.append(products.specular_layers(specular))
     if clipped is not None:
         wanted.append(products.clipped_masks(clipped))
-    worker = Worker(Remover(model, device, thorough), strength, threshold)
+    worker = Worker(Remover(model, device, thorough), strength, threshold, white_level=white_level)
+    unsupported, videos = _unsupported(inputs), _seek_videos(inputs)
     _finish(
-        _run(worker, plan(inputs, wanted, _existing(overwrite, resume), within, videos=_seek_videos(inputs)))
+        _run(worker, plan(inputs, wanted, _existing(overwrite, resume), within, videos=videos)), unsupported
     )
 
 
@@ -90,6 +99,7 @@ def detect(
     threshold: Threshold = 0.5,
     dilate: Dilate = 0,
     soft: Soft = False,
+    white_level: WhiteLevel = None,
     model: Model = "fast",
     device: Device = "auto",
     thorough: Thorough = False,
@@ -117,13 +127,15 @@ def detect(
         strength=0,
         threshold=threshold,
         measure=(lambda result: measure(style.hard_mask(result), result.clipped)) if as_json else None,
+        white_level=white_level,
     )
+    unsupported = _unsupported(inputs)
     videos = not consumer and _seek_videos(inputs)
     outcomes = _run(worker, plan(inputs, wanted, _existing(overwrite, resume), videos=videos))
     if as_json:
         images = [{"input": str(each.source), "error": each.error, **each.figures} for each in outcomes]
         print(json.dumps({"images": images}))
-    _finish(outcomes)
+    _finish(outcomes, unsupported)
 
 
 def _seek_videos(inputs: list[Path]) -> bool:
@@ -134,6 +146,14 @@ def _seek_videos(inputs: list[Path]) -> bool:
     ):
         say("note: videos are passed over without the 'video' extra")
     return False
+
+
+def _unsupported(inputs: list[Path]) -> int:
+    counts = count_unsupported(inputs)
+    if counts:
+        names = ", ".join(f"{count} {name}" for name, count in sorted(counts.items()))
+        say(f"note: files in unsupported formats are passed over: {names}")
+    return counts.total()
 
 
 def _existing(overwrite: bool, resume: bool) -> "Existing":
@@ -157,11 +177,14 @@ def _run(worker: "Worker", jobs: "list[Job]") -> "list[Outcome]":
     return outcomes
 
 
-def _finish(outcomes: "list[Outcome]") -> None:
+def _finish(outcomes: "list[Outcome]", unsupported: int) -> None:
     counts = Counter(outcome.status for outcome in outcomes)
-    if len(outcomes) > 1:
+    if len(outcomes) + unsupported > 1:
         glaring = sum(outcome.has_glare for outcome in outcomes if outcome.status == "done")
-        say(f"{counts['done']} done ({glaring} with glare), {counts['kept']} kept, {counts['failed']} failed")
+        say(
+            f"{counts['done']} done ({glaring} with glare), {counts['kept']} kept, {counts['failed']} failed"
+            + (f", {unsupported} unsupported" if unsupported else "")
+        )
     elif counts["done"] and not outcomes[0].has_glare:
         say(f"{outcomes[0].source}: no glare found")
     if counts["failed"]:

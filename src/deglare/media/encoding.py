@@ -1,90 +1,118 @@
 """Between stored samples, of any depth and channels, and the 0..1 display values that networks know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from math import ceil
+from math import ceil, isnan
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deglare.errors import ImageError
-from deglare.media.picture import Picture, Pixels, Planes
+from deglare.media.picture import Extra, Picture, Pixels, Planes
+from deglare.media.white_level import check_white_level, guess_white
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-CAMERA_WHITES = (255, 1023, 4095, 16383, 65535)
-OVERSHOOT = 1.1
-"""Resampling pushes display-encoded floats a little above 1. Beyond this they are linear light."""
 CLIPPED_FROM = 253.5 / 255
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """The methods take H x W x C pixels as stored, with any alpha last."""
+    """The methods take H x W x C pixels as stored, with the colours first."""
 
     colours: int
     """1 for gray, 3 for RGB, 4 for CMYK."""
     white: float
     linear: bool = False
+    black: float = 0
+    nodata: float | None = None
+    extras: tuple[Extra, ...] = ()
 
     @classmethod
     def of(cls, picture: Picture) -> Self:
-        colours = picture.channels - picture.has_alpha
-        if picture.white_level or picture.pixels.dtype == np.uint8:
-            return cls(colours, picture.white_level or 255)
-        samples = np.atleast_3d(picture.pixels)[..., :colours]
-        lowest, peak = float(samples.min()), float(samples.max())
-        if not (np.isfinite(lowest) and np.isfinite(peak)):
-            raise ImageError(f"{picture.source or 'the array'}: holds NaN or infinite values")
-        is_float = samples.dtype.kind == "f"
-        if is_float and peak <= OVERSHOOT:
-            return cls(colours, 1)
-        if picture.cmyk and not is_float:
-            return cls(colours, np.iinfo(samples.dtype).max)
-        sparse = samples[:: 1 + len(samples) // 512, :: 1 + samples.shape[1] // 512]
-        if is_float and (peak > CAMERA_WHITES[-1] or (sparse % 1).any()):
-            # Glare is far above the scene's white, so the peak says little.
-            return cls(colours, max(1, float(np.percentile(sparse, 98))), linear=True)
-        # Cameras put 10, 12 or 14 bits into 16, and programs put integers into floats.
-        return cls(colours, next(white for white in CAMERA_WHITES if peak <= white))
+        pixels = np.atleast_3d(picture.pixels)
+        name, is_float = picture.source or "the array", pixels.dtype.kind == "f"
+        black = picture.black_level if is_float else ceil(picture.black_level)
+        encoding = cls(picture.colours, 255, False, black, picture.nodata, picture.extras)
+        if is_float and not all(map(encoding._is_finite, _bands(pixels))):
+            raise ImageError(f"{name}: holds NaN or infinite values")
+        if picture.white_level is not None:
+            check_white_level(picture.white_level)
+            encoding = replace(encoding, white=picture.white_level)
+        elif pixels.dtype == np.uint8 or (not is_float and (picture.cmyk or picture.tags.icc)):
+            # Inks and colour profiles are defined over the whole range of the samples.
+            encoding = replace(encoding, white=np.iinfo(pixels.dtype).max)
+        else:
+            white, linear = guess_white(pixels, encoding._measured, black)
+            encoding = replace(encoding, white=white, linear=linear)
+        if encoding.white <= black:
+            raise ImageError(f"{name}: white level {encoding.white:g} is not above its black level {black:g}")
+        return encoding
 
     def display(self, pixels: Pixels) -> Planes:
         """Gray or RGB planes in 0..1."""
-        planes = np.moveaxis(pixels[..., : self.colours], 2, 0).astype(np.float32, order="C")
-        planes /= np.float32(self.white)
-        if pixels.dtype != np.uint8 or self.white != 255:
+        stored = pixels[..., : self.colours]
+        if self.nodata is not None and pixels.dtype.kind == "f":
+            stored = np.where(self.missing(stored), 0, stored)
+        planes = np.moveaxis(stored, 2, 0).astype(np.float32, order="C")
+        if self.black:
+            planes -= np.float32(self.black)
+        planes /= self._span(pixels)
+        if pixels.dtype != np.uint8 or self.white != 255 or self.black or self.extras:
             planes.clip(0, 1, out=planes)
         if self.colours == 4:
             return np.asarray((1 - planes[:3]) * (1 - planes[3]))
         return _to_srgb(planes) if self.linear else planes
 
     def without(self, glare: Planes, pixels: Pixels) -> Pixels:
-        """The colour channels, as C x H x W, with `glare` taken out. Where it is 0 they keep every bit."""
-        planes = np.moveaxis(pixels[..., : self.colours], 2, 0)
+        """The colour channels, as C x H x W, with `glare` taken out. Where it is 0 they keep every bit.
+
+        No sample falls below black, and none becomes or stops being `nodata`.
+        """
+        stored = pixels if self.nodata is None else self._measured(pixels)
+        planes, span = np.moveaxis(stored[..., : self.colours], 2, 0), self._span(pixels)
+        light = planes.astype(np.result_type(planes, np.float32), order="C")
+        if self.black:
+            light -= self.black
         if self.colours == 4:
             # Darken with coloured ink, so that the black plate, which holds the text, stays as it is.
-            ink = glare * self.white / np.maximum(1 - planes[3] / self.white, 1e-3)
-            change = -np.concatenate([np.minimum(ink, self.white - planes[:3]), np.zeros_like(ink[:1])])
-        elif self.linear:
-            shown = self.display(pixels)
-            change = (_to_linear(shown) - _to_linear(shown - glare)) * self.white
-            change += np.maximum(planes - self.white, 0) * np.minimum(glare / 0.1, 1)
+            ink = glare * span / np.maximum(1 - light[3] / span, 1e-3)
+            room = np.maximum(span - light[:3], 0)
+            change = -np.concatenate([np.minimum(ink, room), np.zeros_like(ink[:1])])
         else:
-            change = glare * np.float32(self.white)
+            if self.linear:
+                shown = self.display(pixels)
+                change = (_to_linear(shown) - _to_linear(shown - glare)) * span
+            else:
+                change = glare * span
+            if light.max(initial=0) > np.min(span):
+                # The network saw white, so what lies above white goes with the glare.
+                change = change + np.maximum(light - span, 0) * np.minimum(glare / 0.1, 1)
+            change = np.minimum(change, np.maximum(light, 0, out=light))
         if planes.dtype.kind != "f":
             np.rint(change, out=change)
         diffuse: Pixels = np.subtract(planes, change, order="C").astype(planes.dtype)
-        return diffuse
+        if self.black and planes.dtype.kind == "f":  # Rounding may have crossed it.
+            np.maximum(diffuse, np.minimum(planes, self.black), out=diffuse)
+        return diffuse if self.nodata is None else self._with_same_nodata(diffuse, pixels)
 
     def visible(self, pixels: Pixels) -> NDArray[np.bool_] | bool:
-        """False under full transparency, where the stored colour means nothing."""
-        return bool(pixels.shape[2] == self.colours) or pixels[..., -1] > 0
+        """False under full transparency and where a colour is `nodata`: there the samples mean nothing."""
+        kinds = self.extras or ("alpha",) * (pixels.shape[2] - self.colours)
+        tests = [pixels[..., band] > 0 for band, kind in enumerate(kinds, self.colours) if kind != "data"]
+        if self.nodata is not None:
+            tests += [~self.missing(pixels[..., colour]) for colour in range(self.colours)]
+        return reduce(np.logical_and, tests) if tests else True
+
+    def missing(self, samples: Pixels) -> NDArray[np.bool_]:
+        """Which samples are `nodata`."""
+        return np.asarray(np.isnan(samples) if isnan(self.nodata or 0) else samples == self.nodata)
 
     def clipped(self, pixels: Pixels) -> NDArray[np.bool_]:
-        if self.linear or self.colours == 4:
+        if self.linear or self.colours == 4 or "premultiplied" in self.extras:
             over = self.display(pixels) >= CLIPPED_FROM
         else:
-            limit = CLIPPED_FROM * self.white
+            limit = self.black + CLIPPED_FROM * (self.white - self.black)
             over = np.moveaxis(pixels >= (limit if pixels.dtype.kind == "f" else ceil(limit)), 2, 0)[
                 : self.colours
             ]
@@ -92,7 +120,35 @@ class Encoding:
         rows = np.flatnonzero(over.any((0, 2)))
         saturated = np.zeros(pixels.shape[:2], bool)
         saturated[rows] = reduce(np.logical_or, over[:, rows])
-        return saturated if pixels.shape[2] == self.colours else saturated & self.visible(pixels)
+        visible = self.visible(pixels)
+        return saturated if visible is True else saturated & visible
+
+    def _span(self, pixels: Pixels) -> Planes | np.float32:
+        """From black to white, in samples. Premultiplied alpha shrinks it for each pixel."""
+        span = np.float32(self.white - self.black)
+        if "premultiplied" not in self.extras:
+            return span
+        alpha = pixels[..., self.colours + self.extras.index("premultiplied")].astype(np.float32)
+        opaque = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
+        return np.asarray(span * np.where(alpha > 0, np.minimum(alpha / opaque, 1), 1), np.float32)
+
+    def _measured(self, pixels: Pixels) -> Pixels:
+        """The colours, with 0 where they mean nothing."""
+        colours, visible = pixels[..., : self.colours], self.visible(pixels)
+        return colours if isinstance(visible, bool) else np.where(visible[..., None], colours, 0)
+
+    def _is_finite(self, pixels: Pixels) -> bool:
+        colours = pixels[..., : self.colours]
+        finite = np.isfinite(colours)
+        return bool((finite if self.nodata is None else finite | self.missing(colours)).all())
+
+    def _with_same_nodata(self, diffuse: Pixels, pixels: Pixels) -> Pixels:
+        before = np.moveaxis(pixels[..., : self.colours], 2, 0)
+        hit = self.missing(diffuse)
+        now, then = diffuse[hit], before[hit]
+        is_float = diffuse.dtype.kind == "f"
+        diffuse[hit] = np.nextafter(now, then) if is_float else np.where(then > now, now + 1, now - 1)
+        return np.where(self.visible(pixels), diffuse, before)
 
 
 def with_channels(planes: Planes, channels: int) -> Planes:
@@ -106,10 +162,15 @@ def mask_levels(picture: Picture) -> NDArray[np.uint8]:
     """A mask of any depth and channels as H x W in 0..255. Transparent counts as black."""
     pixels, encoding = np.atleast_3d(picture.pixels), Encoding.of(picture)
     if pixels.max() <= 1:  # Labelling tools save 0 and 1.
-        encoding = Encoding(encoding.colours, white=1)
-    bands = np.array_split(pixels, min(len(pixels), 1 + pixels.size // 2**22))
-    levels = (np.rint(encoding.display(band).max(0) * encoding.visible(band) * 255) for band in bands)
+        encoding = replace(encoding, white=1, black=0)
+    levels = (
+        np.rint(encoding.display(band).max(0) * encoding.visible(band) * 255) for band in _bands(pixels)
+    )
     return np.concatenate([level.astype(np.uint8) for level in levels])
+
+
+def _bands(pixels: Pixels) -> list[Pixels]:
+    return np.array_split(pixels, min(len(pixels), 1 + pixels.size // 2**22))
 
 
 def _to_srgb(linear: Planes) -> Planes:

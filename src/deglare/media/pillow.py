@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from deglare.media.palettes import nearest
 from deglare.media.picture import Picture, Pixels
-from deglare.media.tags import EXIF_PREFIX
 
 _LIMIT_LOCK = threading.Lock()
 
@@ -44,27 +44,13 @@ def to_image(picture: Picture) -> Image.Image:
 
 
 def to_indexed(pixels: Pixels, palette: Pixels) -> Image.Image:
-    """Each pixel as its nearest colour. Pillow's own quantiser moves even colours that are in the palette."""
-    # Transparency must never be traded for a closer colour.
-    weights = np.array([1, 1, 1, 1000][: palette.shape[1]])
-    colours = palette * weights
+    """Each pixel as its nearest colour."""
     indices = np.empty(pixels.shape[:2], np.uint8)
-    for row, samples in zip(indices, pixels, strict=True):
-        row[:] = ((colours**2).sum(1) - (2.0 * samples * weights) @ colours.T).argmin(1)
+    for row, colours in zip(indices, pixels, strict=True):
+        row[:] = nearest(colours, palette)
     image = Image.fromarray(indices)
     image.putpalette(palette.tobytes(), "RGBA"[: palette.shape[1]])
     return image
-
-
-def tag_options(picture: Picture) -> dict[str, Any]:
-    tags = picture.tags
-    options = {
-        "icc_profile": tags.icc,
-        "exif": tags.exif and EXIF_PREFIX + tags.exif,
-        "xmp": tags.xmp,
-        "dpi": tags.dpi,
-    }
-    return {name: value for name, value in options.items() if value}
 
 
 def encode(image: Image.Image, format_name: str, **options: Any) -> bytes:

@@ -30,17 +30,13 @@ def field(image: pyvips.Image, name: str) -> Any:
 def to_picture(image: pyvips.Image, frames: int | None = None) -> Picture:
     check_header(image.width, image.height, frames or field(image, "n-pages") or 1)
     cmyk = image.interpretation == "cmyk"
-    if image.format not in ("uchar", "ushort", "float", "double"):
-        raise ImageError(f"its samples are {image.format}; 8-bit, unsigned 16-bit and float are supported")
-    if image.interpretation in ("lab", "labq", "labs", "xyz") or image.bands > 4 + cmyk:
+    if image.bands > 4 + cmyk:
         raise ImageError(f"{image.bands}-channel {image.interpretation} is not gray, RGB or CMYK")
     icc, exif, xmp = (field(image, name) for name in ("icc-profile-data", "exif-data", "xmp-data"))
-    stated = field(image, "resolution-unit")
-    dpi = (image.xres * MM_PER_INCH, image.yres * MM_PER_INCH) if stated else None
     bits = field(image, "bits-per-sample") or 8
     return Picture(
         image.numpy().reshape(image.height, image.width, *[image.bands] * (image.bands > 1)),
-        Tags(icc, exif and exif.removeprefix(EXIF_PREFIX), xmp, dpi),
+        Tags(icc, exif and exif.removeprefix(EXIF_PREFIX), xmp),
         cmyk=cmyk,
         packed_bits=bits if bits < 8 and image.bands == 1 else None,
     )

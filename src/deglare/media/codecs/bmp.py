@@ -6,6 +6,7 @@ import numpy as np
 from PIL import BmpImagePlugin
 
 from deglare.media import pillow
+from deglare.media.metadata.dropped import Dropped
 from deglare.media.picture import Picture, Tags, check_header
 
 
@@ -18,7 +19,7 @@ def read(path: Path) -> Picture:
         return Picture(pixels, tags, packed_bits=1 if image.mode == "1" else None, palette=palette)
 
 
-def write(picture: Picture, path: Path) -> None:
+def write(picture: Picture, path: Path, dropped: Dropped) -> None:
     palette = picture.palette
     image = pillow.to_image(picture) if palette is None else pillow.to_indexed(picture.pixels, palette)
     packed = image.convert("1") if picture.packed_bits == 1 else image

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from deglare.extras import require_extra
+from deglare.media.metadata.exif import resolution
+from deglare.media.metadata.heif import other_pictures
 from deglare.media.picture import Picture, Tags, check_header
 from deglare.media.tags import EXIF_PREFIX, made_upright
 
@@ -19,6 +21,15 @@ def read(path: Path) -> Picture:
     # The decoder applies the container's rotation, so the tags must not ask for it again.
     pi_heif.set_orientation(heif.info)
     exif = (heif.info.get("exif") or b"").removeprefix(EXIF_PREFIX)
-    tags = Tags(heif.info.get("icc_profile"), made_upright(exif) if exif else None, heif.info.get("xmp"))
+    tags = Tags(
+        heif.info.get("icc_profile"), made_upright(exif) or None, heif.info.get("xmp"), resolution(exif)
+    )
     # A copy, because the decoder frees its buffer with `heif`.
-    return Picture(np.array(heif, order="C"), tags)
+    pixels = np.array(heif, order="C")
+    # The decoder stretches 10 or 12 bits to 16.
+    return Picture(pixels, tags, white_level=np.iinfo(pixels.dtype).max)
+
+
+def portable(picture: Picture) -> tuple[Picture, list[str]]:
+    assert picture.source
+    return picture, other_pictures(picture.source)

@@ -1,0 +1,54 @@
+"""TIFF. A TIFF made from a TIFF differs from it only in its samples, and in what those make stale."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import tifftools
+from tifffile import COMPRESSION, PHOTOMETRIC
+
+from deglare.media import vips
+from deglare.media.codecs.tiff import directories, levels
+from deglare.media.codecs.tiff.opening import opened, strictly
+from deglare.media.codecs.tiff.samples import Samples, read_samples
+from deglare.media.codecs.tiff.writing import write
+from deglare.media.picture import Picture
+
+__all__ = ["portable", "read", "write"]
+
+
+def read(path: Path) -> Picture:
+    with opened(path) as (page, mask), path.open("rb") as file:
+        samples = Samples.of(page)
+        if page.photometric == PHOTOMETRIC.YCBCR and page.compression != COMPRESSION.JPEG:
+            # tifffile leaves these as YCbCr, and cannot undo their subsampling.
+            with vips.opened(path, "tiffload") as image:
+                stored = image[:3].numpy()
+        else:
+            stored = read_samples(page)
+        picture = samples.to_picture(stored, read_samples(mask)[..., 0] > 0 if mask else None)
+        tags = directories.tags_of(tifftools.read_tiff(file)["ifds"][0])
+        black = 0 if samples.inverted else levels.black_level(page, tags.xmp)
+        return replace(picture, tags=tags, white_level=levels.white_level(page, picture), black_level=black)
+
+
+def portable(picture: Picture) -> tuple[Picture, list[str]]:
+    assert picture.source
+    with strictly(), picture.source.open("rb") as file:
+        main, *others = tifftools.read_tiff(file)["ifds"]
+        names = directories.unportable(main, picture.tags)
+    kinds = [directories.number(other, directories.SUBFILE_TYPE) for other in others]
+    if directories.SUB_DIRECTORIES in main["tags"] or any(kind & 1 for kind in kinds):
+        names.append("overviews")
+    if picture.pixels.dtype == np.uint16 and 8 < directories.number(main, 258) < 16:
+        names.append("bit depth")
+    if picture.extras == ("premultiplied",) and picture.pixels.dtype.kind == "u":
+        picture = _with_straight_alpha(picture)
+    return picture, names
+
+
+def _with_straight_alpha(picture: Picture) -> Picture:
+    pixels, opaque = picture.pixels.copy(), np.iinfo(picture.pixels.dtype).max
+    for row in pixels:
+        row[:, :-1] = np.rint(row[:, :-1] * (opaque / np.maximum(row[:, -1:], 1))).clip(max=opaque)
+    return replace(picture, pixels=pixels, extras=("alpha",))
