@@ -11,7 +11,7 @@ import numpy as np
 
 from deglare.media import pillow, vips
 from deglare.media.metadata import iptc, photoshop
-from deglare.media.metadata.dropped import UNTRUE, Dropped
+from deglare.media.metadata.dropped import CREDENTIALS, UNTRUE, Dropped
 from deglare.media.metadata.exif import resolution
 from deglare.media.picture import Picture, Tags
 from deglare.media.tags import EXIF_PREFIX
@@ -41,7 +41,6 @@ STILL_TRUE = (
     b"sPLT",
 )
 """Of the chunks whose name says that they depend on the pixels, those that removing glare leaves true."""
-CREDENTIALS = b"caBX"
 
 
 def read(path: Path) -> Picture:
@@ -83,7 +82,7 @@ def portable(picture: Picture) -> tuple[Picture, list[str]]:
 
 
 def _name(kind: bytes) -> str:
-    return "C2PA content credentials" if kind == CREDENTIALS else f"PNG chunk {kind.decode('latin-1')}"
+    return CREDENTIALS if kind == b"caBX" else f"PNG chunk {kind.decode('latin-1')}"
 
 
 def _profile(text: bytes) -> bytes:

@@ -8,6 +8,7 @@ Dropped = dict[str, str]
 
 SHOWS_GLARE = "would still show the glare"
 UNTRUE = "no longer true"
+CREDENTIALS = "C2PA content credentials"
 
 
 def report(file: Path, dropped: Dropped) -> None:

@@ -15,10 +15,16 @@ X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 282, 283, 296
 UNITS_PER_INCH = {2: 1, 3: 2.54}
 EMPTY = b"MM\0*\0\0\0\x08" + bytes(6)
 STRIP_OFFSETS, STRIP_LENGTHS = 273, 279
-PREVIEW_POINTERS = {0x0202: (0x0201,), 0x0102: (0x0100, 0x0101), 0x1037: (0x1035, 0x1036), 0x0089: (0x0088,)}
-PREVIEW_POINTERS[0x0003] = (0x0004,)
+PREVIEW_POINTERS = {
+    0x0202: (0x0201,),
+    0x0102: (0x0100, 0x0101),
+    0x1037: (0x1035, 0x1036),
+    0x0089: (0x0088,),
+    0x0003: (0x0004,),
+}
 """From the tag for a preview's length to those for its place: Nikon, Olympus (two), Minolta and Pentax."""
 PREVIEW_PADDING = 4096
+THUMBNAIL = "EXIF thumbnail"
 
 
 class Directory:
@@ -46,19 +52,26 @@ class Directory:
 
 
 def without_previews(exif: bytes, dropped: Dropped) -> bytes:
-    edited, previews = bytearray(exif), list(embedded(exif))
-    lengths = [preview.stop - preview.start for preview in previews]
+    edited = bytearray(without_embedded(exif, dropped))
     with suppress(struct.error):  # Too short to hold a thumbnail's directory.
         main = Directory(exif)
         if start := main.number(main.link):
             edited[main.link : main.link + 4] = bytes(4)
-            thumbnail = Directory(exif, start)
-            strips = zip(thumbnail.values(STRIP_OFFSETS), thumbnail.values(STRIP_LENGTHS), strict=False)
-            previews += [slice(offset, offset + length) for offset, length in strips if offset > start]
+            bare = Directory(exif, start)
+            for offset, length in zip(bare.values(STRIP_OFFSETS), bare.values(STRIP_LENGTHS), strict=False):
+                if offset > start:
+                    edited[offset : offset + length] = bytes(len(exif[offset : offset + length]))
+                    dropped[THUMBNAIL] = SHOWS_GLARE
+    return bytes(edited)
+
+
+def without_embedded(block: bytes, dropped: Dropped) -> bytes:
+    """With zeros in place of each JPEG in an EXIF block or a maker note."""
+    edited, previews = bytearray(block), list(embedded(block))
     for preview in previews:
-        edited[preview] = bytes(len(edited[preview]))
-        dropped["EXIF thumbnail"] = SHOWS_GLARE
-    return without_pointers(bytes(edited), lengths)
+        edited[preview] = bytes(preview.stop - preview.start)
+        dropped[THUMBNAIL] = SHOWS_GLARE
+    return without_pointers(bytes(edited), [preview.stop - preview.start for preview in previews])
 
 
 def without_pointers(exif: bytes, lengths: Collection[int]) -> bytes:

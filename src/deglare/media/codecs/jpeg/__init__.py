@@ -11,7 +11,7 @@ from deglare.media import vips
 from deglare.media.codecs.jpeg import appended, coding, kinds, mpf, packets, previews
 from deglare.media.codecs.jpeg.appended import Part
 from deglare.media.metadata import exif, photoshop, xmp
-from deglare.media.metadata.dropped import SHOWS_GLARE, Dropped
+from deglare.media.metadata.dropped import CREDENTIALS, SHOWS_GLARE, Dropped
 from deglare.media.metadata.segments import Segment, embedded, first, frame_of, header, joined, walk
 from deglare.media.picture import Picture, Tags, check_header
 
@@ -96,7 +96,7 @@ def _edited(picture: Picture, source: Path, dropped: Dropped) -> list[bytes]:
         picture.tags.xmp or b"",
         xmp.without_previews(packets.read(segments).extended, dropped),
     )
-    if previews.CREDENTIALS in dropped:
+    if CREDENTIALS in dropped:
         standard = xmp.without(standard, rb"dcterms:provenance")
     both = packets.Packets(appended.relisted(standard, kept), appended.relisted(extended, kept))
     segments, body = coding.encode_like(picture, data, packets.written(segments, both))

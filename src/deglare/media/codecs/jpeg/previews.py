@@ -2,12 +2,11 @@
 
 from deglare.media.codecs.jpeg import kinds
 from deglare.media.metadata import photoshop
-from deglare.media.metadata.dropped import SHOWS_GLARE, UNTRUE, Dropped
+from deglare.media.metadata.dropped import CREDENTIALS, SHOWS_GLARE, UNTRUE, Dropped
 from deglare.media.metadata.segments import APP2, LONGEST, START, Segment, first
 
 JFIF_FIELDS = 7
 """The bytes between JFIF's name and the size of its thumbnail."""
-CREDENTIALS = "C2PA content credentials"
 
 
 def without_stale(segments: list[Segment], dropped: Dropped) -> list[Segment]:

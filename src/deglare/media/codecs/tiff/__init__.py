@@ -4,12 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import tifftools
 from tifffile import COMPRESSION, PHOTOMETRIC
 
 from deglare.media import vips
-from deglare.media.codecs.tiff import directories, levels
-from deglare.media.codecs.tiff.opening import opened, strictly
+from deglare.media.codecs.tiff import directories, levels, tags
+from deglare.media.codecs.tiff.opening import REDUCED, opened
 from deglare.media.codecs.tiff.samples import Samples, read_samples
 from deglare.media.codecs.tiff.writing import write
 from deglare.media.picture import Picture
@@ -27,20 +26,20 @@ def read(path: Path) -> Picture:
         else:
             stored = read_samples(page)
         picture = samples.to_picture(stored, read_samples(mask)[..., 0] > 0 if mask else None)
-        tags = directories.tags_of(tifftools.read_tiff(file)["ifds"][0])
-        black = 0 if samples.inverted else levels.black_level(page, tags.xmp)
-        return replace(picture, tags=tags, white_level=levels.white_level(page, picture), black_level=black)
+        stated = tags.tags_of(directories.read(file)[0])
+        black = 0 if samples.inverted else levels.black_level(page, stated.xmp)
+        return replace(picture, tags=stated, white_level=levels.white_level(page, picture), black_level=black)
 
 
 def portable(picture: Picture) -> tuple[Picture, list[str]]:
     assert picture.source
-    with strictly(), picture.source.open("rb") as file:
-        main, *others = tifftools.read_tiff(file)["ifds"]
-        names = directories.unportable(main, picture.tags)
-    kinds = [directories.number(other, directories.SUBFILE_TYPE) for other in others]
-    if directories.SUB_DIRECTORIES in main["tags"] or any(kind & 1 for kind in kinds):
+    with picture.source.open("rb") as file:
+        main, *others = directories.read(file)
+    names = tags.unportable(main, picture.tags)
+    has_overviews = any(other.number(tags.SUBFILE_TYPE) & REDUCED for other in others)
+    if has_overviews or directories.SUB_DIRECTORIES in main.entries:
         names.append("overviews")
-    if picture.pixels.dtype == np.uint16 and 8 < directories.number(main, 258) < 16:
+    if picture.pixels.dtype == np.uint16 and 8 < main.number(tags.BITS) < 16:
         names.append("bit depth")
     if picture.extras == ("premultiplied",) and picture.pixels.dtype.kind == "u":
         picture = _with_straight_alpha(picture)

@@ -21,19 +21,19 @@ _problems: ContextVar[list[str] | None] = ContextVar("problems", default=None)
 
 
 def _is_of_others(record: logging.LogRecord) -> bool:
-    """A log filter, which leaves the calling program's own use of these libraries alone."""
+    """A log filter, which leaves the calling program's own use of tifffile alone."""
     problems = _problems.get()
-    if problems is not None and record.levelno >= logging.ERROR:
+    # The standard tells readers to pass over a tag of an unknown type.
+    if problems is not None and record.levelno >= logging.ERROR and "data type" not in record.getMessage():
         problems.append(record.getMessage())
     return problems is None
 
 
-for _name in ("tifffile", "tifftools.tifftools", "tifftools.constants"):
-    logging.getLogger(_name).addFilter(_is_of_others)
+logging.getLogger("tifffile").addFilter(_is_of_others)
 
 
 @contextmanager
-def strictly() -> Iterator[None]:
+def _strictly() -> Iterator[None]:
     problems: list[str] = []
     token = _problems.set(problems)
     try:
@@ -48,8 +48,8 @@ def strictly() -> Iterator[None]:
 def opened(path: Path) -> Iterator[tuple[TiffPage, TiffPage | None]]:
     """The picture's page, and that of its validity mask if it has one."""
     # The flags make every page a full one, and keep tifffile from looking for a series' other files.
-    with path.open("rb") as stream, strictly(), TiffFile(stream, is_lsm=False, is_scanimage=False) as file:
-        with strictly():
+    with path.open("rb") as stream, _strictly(), TiffFile(stream, is_lsm=False, is_scanimage=False) as file:
+        with _strictly():
             main, *others = (page.aspage() for page in file.pages)
         is_mosaic = main.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
         if is_mosaic or (main.subfiletype & REDUCED and (main.subifds or DNG_VERSION in main.tags)):
