@@ -8,10 +8,11 @@ import pytest
 import pyvips
 import tifffile
 from conftest import SHARED
-from pictures import ball, files_in, load
+from pictures import ball, files_in, load, psnr
+from PIL import Image
 
 from deglare.media.encoding import Encoding
-from deglare.media.images import read_picture
+from deglare.media.images import read_picture, write_picture
 from deglare.media.picture import Picture
 
 CODING = {259, 273, 279, 317, 324, 325}
@@ -63,6 +64,23 @@ def test_tiles_stored_band_by_band(command, remover):
     options = {"photometric": "rgb", "planarconfig": "separate", "tile": (64, 64), "compression": "lzw"}
     out = cleaned(command, np.moveaxis(ball(), 2, 0), **options)
     np.testing.assert_array_equal(np.moveaxis(out, 0, 2), remover(ball()).diffuse)
+
+
+def test_packed_tiles_stored_band_by_band(command, remover):
+    options = {"photometric": "rgb", "planarconfig": "separate", "tile": (64, 48), "bitspersample": 12}
+    out = cleaned(command, np.moveaxis(ball() * np.uint16(16), 2, 0), **options)
+    np.testing.assert_array_equal(np.moveaxis(out, 0, 2), remover(ball() * np.uint16(16)).diffuse)
+
+
+@pytest.mark.parametrize(
+    ("mode", "compression"),
+    [("YCbCr", "tiff_lzw"), ("RGB", "jpeg"), ("CMYK", "jpeg"), ("L", "jpeg"), ("1", "group4")],
+)
+def test_libtiffs_other_codings_are_read_and_written(tmp_path, mode, compression):
+    Image.fromarray(ball()).convert(mode).save(tmp_path / "in.tif", compression=compression)
+    write_picture(read_picture(tmp_path / "in.tif"), tmp_path / "out.tif")
+    with Image.open(tmp_path / "in.tif") as before, Image.open(tmp_path / "out.tif") as after:
+        assert psnr(*(np.asarray(image.convert("RGB")) for image in (before, after))) > 45
 
 
 def test_imagej_keeps_its_scale(command):

@@ -14,6 +14,7 @@ OVERSHOOT = 1.1
 BRIGHT_FOR_LINEAR = 16
 """Linear light has the scene's white near 1, so a scene above this is on the scale of 0..255."""
 BAND = 64
+SAMPLED = 384
 
 Measured = Callable[[Pixels], Pixels]
 """From H x W x C pixels to their colours, with 0 where those mean nothing."""
@@ -26,7 +27,7 @@ def check_white_level(level: float | None) -> None:
 
 def guess_white(pixels: Pixels, measured: Measured, black: float = 0) -> tuple[float, bool]:
     """The white of 16-bit or float pixels, and whether they are linear light."""
-    sparse = measured(pixels[:: 1 + len(pixels) // 512, :: 1 + pixels.shape[1] // 512]).astype(np.float64)
+    sparse = measured(pixels[np.ix_(*map(_spread, pixels.shape[:2]))]).astype(np.float64)
     scene, common = map(float, np.percentile(sparse, [98, 99.9], method="higher"))
     peak = _peak(pixels, measured, max(common, black))
     # Cameras put 10, 12 or 14 bits into 16, and programs put those numbers into floats.
@@ -42,6 +43,13 @@ def guess_white(pixels: Pixels, measured: Measured, black: float = 0) -> tuple[f
         return 255, False
     # Glare is far above the scene's white, so the peak says little.
     return max(black + 1, scene), True
+
+
+def _spread(side: int) -> Pixels:
+    """Places along a side. Golden-ratio steps, since even ones can miss a regular pattern altogether."""
+    return (
+        np.arange(side) if side <= SAMPLED else np.sort(np.arange(SAMPLED) * 0.618034 % 1 * side).astype(int)
+    )
 
 
 def _peak(pixels: Pixels, measured: Measured, peak: float) -> float:

@@ -54,8 +54,8 @@ class Samples:
         # Some programs leave alpha undeclared.
         unstated: Extra = "alpha" if count in (colours + 1, 4) and not page.extrasamples else "data"
         extras = [EXTRAS.get(kind, "data") for kind in page.extrasamples][: count - colours]
-        extras = ["data"] * (count - colours - len(extras) - 1) + extras
-        extras += [unstated] * (count - colours - len(extras))
+        while len(extras) < count - colours:
+            extras.append(unstated if len(extras) == count - colours - 1 else "data")
         if page.photometric == PHOTOMETRIC.MINISBLACK and extras[:2] == ["data", "data"]:
             if extras.count("data") > 3:
                 raise UnsupportedError(f"multispectral TIFF ({count} bands) is not supported")

@@ -70,11 +70,13 @@ def _edited(
     def again(original: Directory, pixels: Pixels) -> Directory:
         coded, entries = _coded_like(pixels, page, original), tags.still_true(original, pixels, dropped)
         below = entries.pop(SUB_DIRECTORIES, None)
-        if below and (chains := [kept for chain in below.chains if (kept := companions(chain))]):
+        if below and (chains := [[kept] for chain in below.chains for kept in companions(chain)]):
             entries[SUB_DIRECTORIES] = replace(below, chains=chains)
-        return replace(
-            coded, entries=entries | {tag: coded.entries[tag] for tag in tags.CODING & coded.entries.keys()}
-        )
+        # 24-bit floats are written with 32.
+        coding = {
+            tag: entry for tag, entry in coded.entries.items() if tag in tags.CODING or tag == tags.BITS
+        }
+        return replace(coded, entries=entries | coding)
 
     def companions(chain: list[Directory]) -> list[Directory]:
         """Masks as they are, and overviews made again."""
