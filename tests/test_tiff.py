@@ -83,6 +83,14 @@ def test_libtiffs_other_codings_are_read_and_written(tmp_path, mode, compression
         assert psnr(*(np.asarray(image.convert("RGB")) for image in (before, after))) > 45
 
 
+@pytest.mark.parametrize("turn", range(1, 9))
+def test_ycbcr_is_read_as_stored(tmp_path, turn):
+    pixels = ball(centre=(30, 40))
+    options = {"photometric": "ycbcr", "subsampling": (1, 1), "extratags": [(274, "H", 1, turn, False)]}
+    tifffile.imwrite(tmp_path / "in.tif", np.asarray(Image.fromarray(pixels).convert("YCbCr")), **options)
+    assert psnr(read_picture(tmp_path / "in.tif").pixels, pixels) > 40
+
+
 def test_imagej_keeps_its_scale(command):
     about = {"unit": "um", "Info": "lens 40x"}
     assert cleaned(command, ball()[..., 1], imagej=True, resolution=(4, 4), metadata=about)[48, 64] < 200

@@ -20,18 +20,26 @@ def corrected(gains: Pixels, before: Pixels, after: Pixels) -> Pixels:
     old, new = (_shrunk(pixels, gains) for pixels in (before, after))
     # One more cell all round, because a map is blurred and JPEG rings.
     lost = cv2.dilate(np.atleast_3d(cv2.absdiff(old, new)).max(2), np.ones((3, 3), np.uint8))
-    clean, weight = lost == 0, np.minimum(lost / np.float32(FULL_CHANGE), 1)
-    if clean.all():
+    if not lost.any():
         return gains
-    known = clean if clean.any() else ~clean
     window = (2 * int(NEIGHBOURHOOD * max(height, width) / 2) + 9,) * 2
-    support = cv2.blur(clean.astype(np.float32), window) + np.float32(0.01)
+
+    def smooth(plane: Pixels) -> Pixels:
+        return cv2.blur(cv2.blur(plane, window), window)  # Twice, or the box's edges would show.
+
+    weight = np.minimum(lost / np.float32(FULL_CHANGE), 1)
+    # An untouched island must not keep the gain of the glare around it.
+    weight = np.maximum(weight, np.minimum(3 * smooth(weight) - 1.5, 1))
+    clean = weight == 0
+    known = clean if clean.any() else ~clean
+    # Far from untouched pixels, only the tone curve is left.
+    support = smooth(clean.astype(np.float32)) + np.float32(0.05)
     result = np.atleast_3d(gains).copy()
     for channel in range(result.shape[2]):
         gain = result[..., channel].astype(np.float32)
         was, now = (np.atleast_3d(levels)[..., channel] for levels in (old, new))
         curve = _tone_curve(was[known], gain[known])
-        local = cv2.blur((gain - curve[was]) * clean, window) / support
+        local = smooth((gain - curve[was]) * clean) / support
         result[..., channel] = np.rint(gain + weight * (curve[now] + local - gain)).clip(0, 255)
     return result.reshape(gains.shape)
 

@@ -3,15 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
 
-from deglare.media import vips
 from deglare.media.codecs.tiff import directories, levels, tags
 from deglare.media.codecs.tiff.opening import REDUCED, opened
 from deglare.media.codecs.tiff.samples import Samples, read_samples
 from deglare.media.codecs.tiff.writing import write
-from deglare.media.picture import Picture
+from deglare.media.picture import Picture, Pixels
+from deglare.media.tags import ORIENTATION, as_stored
 
 __all__ = ["portable", "read", "write"]
 
@@ -19,12 +20,8 @@ __all__ = ["portable", "read", "write"]
 def read(path: Path) -> Picture:
     with opened(path) as (page, mask), path.open("rb") as file:
         samples = Samples.of(page)
-        if page.photometric == PHOTOMETRIC.YCBCR and page.compression != COMPRESSION.JPEG:
-            # tifffile leaves these as YCbCr, and cannot undo their subsampling.
-            with vips.opened(path, "tiffload") as image:
-                stored = image[:3].numpy()
-        else:
-            stored = read_samples(page)
+        is_raw_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.compression != COMPRESSION.JPEG
+        stored = _from_ycbcr(path, page) if is_raw_ycbcr else read_samples(page)
         picture = samples.to_picture(stored, read_samples(mask)[..., 0] > 0 if mask else None)
         stated = tags.tags_of(directories.read(file)[0])
         black = 0 if samples.inverted else levels.black_level(page, stated.xmp)
@@ -44,6 +41,13 @@ def portable(picture: Picture) -> tuple[Picture, list[str]]:
     if picture.extras == ("premultiplied",) and picture.pixels.dtype.kind == "u":
         picture = _with_straight_alpha(picture)
     return picture, names
+
+
+def _from_ycbcr(path: Path, page: TiffPage) -> Pixels:
+    """With libtiff, since tifffile neither converts these nor undoes their subsampling."""
+    rgb = imagecodecs.tiff_decode(path.read_bytes(), asrgb=True)[..., :3]
+    # libtiff mirrors the pixels by the orientation tag, but never transposes them.
+    return np.ascontiguousarray(as_stored(rgb, (page.tags.valueof(ORIENTATION, 1) - 1) % 4 + 1))
 
 
 def _with_straight_alpha(picture: Picture) -> Picture:
