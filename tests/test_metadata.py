@@ -13,6 +13,8 @@ from conftest import SHARED
 from pictures import ball, load, psnr, save
 from PIL import ExifTags, Image, IptcImagePlugin, PngImagePlugin
 
+from deglare.media.images import read_picture, write_picture
+
 XMP, EXTENSION = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 IPTC = b"".join(
     b"\x1c\x02" + struct.pack(">BH", number, len(text)) + text
@@ -313,3 +315,11 @@ def test_a_phones_hdr_photo_keeps_its_gain_map(command):
     assert main + gain_map == Path("out.jpg").read_bytes() != path.read_bytes()
     assert b'Item:Length="%d"' % len(gain_map) in main
     assert extension_of("out.jpg") == extension_of(path)
+
+
+def test_a_heics_gain_map_is_named_when_it_stays_behind(tmp_path, caplog):
+    path = SHARED / "formats/failing/iphone_13_pro_max.HEIC"
+    if not path.exists():
+        pytest.skip("needs ../shared")
+    write_picture(read_picture(path), tmp_path / "out.jpg")
+    assert caplog.messages == [f"{path}: dropped HDR gain map, thumbnail (not carried into JPEG)"]

@@ -310,3 +310,12 @@ def test_public_tiffs_keep_their_meaning(command, path):
     if 42113 in old[0]:
         value = int(old[0][42113].strip("'"))
         np.testing.assert_array_equal(after == value, before == value)
+
+
+def test_an_overviews_mask_that_is_cut_is_not_copied(command):
+    with tifffile.TiffWriter("in.tif") as file:
+        file.write(ball(), metadata=None)
+        file.write(np.ones((48, 64), bool), subfiletype=5, metadata=None)
+    Path("in.tif").write_bytes(Path("in.tif").read_bytes()[:-9])
+    assert command("remove", "in.tif", "-o", "out.tif").fails_with("cut short")
+    assert files_in(".") == ["in.tif"]

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from deglare.errors import InputNotFoundError, OutputError
 
+IMAGE_SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .avif .bmp .pgm .ppm .pnm .heic .heif".split()  # noqa: SIM905
+)
 RAW = "camera RAW"
 UNSUPPORTED_SUFFIXES = {
     suffix: name
@@ -23,9 +26,6 @@ UNSUPPORTED_SUFFIXES = {
     for suffix in suffixes.split()
 }
 """Pictures that a folder search passes over, and the name of their format."""
-IMAGE_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .avif .bmp .pgm .ppm .pnm .heic .heif".split()  # noqa: SIM905
-)
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi")
 OUTPUT_MARKER = ".deglare-output"
 """Left in an output folder that lies inside an input folder, so that no run takes its files for inputs."""

@@ -173,6 +173,8 @@ def write(file: BinaryIO, pages: list[Directory], fixed: tuple[int, bytes], *, i
         file.seek(room(sum(lengths)))
         for start, length in zip(directory.numbers(tag), lengths, strict=True):
             offsets.append(file.tell() if length else 0)
+            if start + length > directory.file.seek(0, io.SEEK_END):
+                raise ValueError("a page of its source is cut short")
             directory.file.seek(start)
             file.writelines(directory.file.read(min(2**20, left)) for left in range(length, 0, -(2**20)))
         put(place, directory.entry(offset_kind, *offsets).data)
