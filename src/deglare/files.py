@@ -17,6 +17,21 @@ if sys.platform != "win32":
 IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .tif .tiff .webp .avif .bmp .pgm .ppm .pnm .heic .heif".split()  # noqa: SIM905
 )
+RAW = "camera RAW"
+UNSUPPORTED_SUFFIXES = {
+    suffix: name
+    for name, suffixes in {
+        RAW: ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .mrw .nef .nrw .orf .pef .raf .rw2 .rwl .sr2 .srw .x3f",
+        "OpenEXR": ".exr",
+        "DICOM": ".dcm .dicom",
+        "GIF": ".gif",
+        "JPEG 2000": ".jp2 .j2k",
+        "JPEG XL": ".jxl",
+        "Photoshop": ".psd .psb",
+    }.items()
+    for suffix in suffixes.split()
+}
+"""Pictures that a folder search passes over, and the name of their format."""
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi")
 OUTPUT_MARKER = ".deglare-output"
 """Left in an output folder that lies inside an input folder, so that no run takes its files for inputs."""
