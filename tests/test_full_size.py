@@ -1,18 +1,21 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
-from pictures import ball, psnr
-from scipy import ndimage
+from pictures import ball, psnr, save
+from PIL import ExifTags, Image
 from skimage import data
 
 import deglare
-from deglare.inference import grids
-from deglare.inference.screening import CELL, boxes
+from deglare.inference import applying
+from deglare.inference.backends import OnnxBackend
 from deglare.inference.tiling import Seams, tiles
+from deglare.media.tags import as_shown, as_stored
+from deglare.weights.catalog import locate
+
+
+def enlarged_coffee(width, height):
+    return np.asarray(Image.fromarray(data.coffee()).resize((width, height)))
 
 
 @given(height=st.integers(1, 1500), width=st.integers(1, 1500))
@@ -35,12 +38,41 @@ def test_tiles_that_disagree_fade_into_each_other(height, width):
     assert all(np.abs(np.diff(joined, axis=axis)).max(initial=0) < 0.051 for axis in (0, 1))
 
 
-def test_tiles_leave_no_seams(remover):
-    tiled = deglare.Remover(device="cpu")
-    tiled._backend.needs = replace(tiled._backend.needs, tile=384)
-    whole = remover(data.coffee())
-    assert whole.mask.any()
-    assert np.abs(tiled(data.coffee()).diffuse.astype(int) - whole.diffuse).max() <= 3
+def test_tiles_leave_no_seams(remover, monkeypatch):
+    image = enlarged_coffee(1280, 960)
+    tiled = remover(image)
+    monkeypatch.setattr(applying, "TILE", 2000)
+    assert tiled.mask.any()
+    assert np.abs(tiled.diffuse.astype(int) - remover(image).diffuse).max() <= 1
+
+
+def test_the_graph_alone_gives_what_the_remover_gives(remover):
+    image = enlarged_coffee(1280, 960)
+    planes = np.moveaxis(image, 2, 0) / np.float32(255)
+    (diffuse,) = OnnxBackend(locate("fast").graph)("diffuse", image=planes)
+    result = remover(image)
+    assert psnr(result.diffuse, image) < 40
+    assert psnr(np.moveaxis(diffuse, 0, 2) * 255, result.diffuse) > 45
+
+
+def test_a_photo_loses_the_same_light_at_any_size(remover):
+    large, small = (
+        np.asarray(Image.fromarray(remover(enlarged_coffee(*size)).specular).resize((256, 256), Image.BOX))
+        for size in ((3000, 2000), (1000, 667))
+    )
+    assert np.minimum(large, small).sum() > 0.8 * np.maximum(large, small).sum() > 0
+
+
+@pytest.mark.parametrize("turn", range(1, 9))
+def test_a_picture_is_judged_as_viewers_turn_it(remover, tmp_path, turn):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = turn
+    path = save(
+        tmp_path / "a.png", np.ascontiguousarray(as_stored(data.coffee()[:300, :500], turn)), exif=exif
+    )
+    expected = remover(data.coffee()[:300, :500])
+    assert expected.mask.any()
+    np.testing.assert_array_equal(as_shown(remover(path).diffuse, turn), expected.diffuse)
 
 
 @pytest.mark.parametrize(("side", "across"), [(1500, 3), (1500, 30), (1500, 200), (4000, 1000)])
@@ -69,44 +101,19 @@ def test_a_glint_inside_wide_glare_goes_too(remover):
     assert np.abs(result.diffuse[600, 740].astype(int) - expected[600, 740]).max() < 25
 
 
-masks = arrays(bool, st.tuples(st.integers(1, 14), st.integers(1, 14)))
-
-
-@given(marked=masks)
-def test_boxes_cover_every_marked_cell_once(marked):
-    height, width = (side * CELL - 3 for side in marked.shape)
-    covered = np.zeros((height, width), int)
-    for box in boxes(marked, (slice(0, height), slice(0, width))):
-        covered[box] += 1
-    assert covered.max() <= 1
-    assert covered[::CELL, ::CELL][marked].all()
-
-
-@given(allowed=masks, seed=st.integers(0, 99))
-def test_grid_filters_match_scipy(allowed, seed):
-    noise = np.random.default_rng(seed).random(allowed.shape, np.float32)
-    labels = ndimage.label(allowed)[0]
-    np.testing.assert_array_equal(
-        grids.connected(allowed, noise > 0.9), np.isin(labels, labels[noise > 0.9]) & allowed
-    )
-    np.testing.assert_allclose(
-        grids.box_mean(noise, 5), ndimage.uniform_filter(noise, 5, mode="nearest"), atol=1e-5
-    )
-    zoomed = ndimage.zoom(noise, 4, order=1, mode="nearest", grid_mode=True)
-    np.testing.assert_allclose(grids.enlarged(noise[None], 4)[0], zoomed, atol=1e-5)
-
-
 @pytest.mark.parametrize("spot", [0.7, 1.5, 4])
-def test_screening_finds_a_lone_glint_and_passes_over_the_rest(spot):
+def test_a_closer_look_finds_a_lone_glint(spot):
     image, truth = (ball(1300, 1500, spot=spot, centre=(650, 1201), glare=glare) for glare in (True, False))
-    screened, seen = deglare.Remover(device="cpu"), []
-    backend = screened._backend
+    result = deglare.Remover(device="cpu", thorough=True)(image)
+    assert psnr(result.diffuse, truth) > psnr(image, truth) + 6
 
-    def counting(image, *outputs):
-        seen.append(image[0].size)
-        return backend(image, *outputs)
 
-    counting.needs, screened._backend = backend.needs, counting
-    thorough = deglare.Remover(device="cpu", thorough=True)(image)
-    assert psnr(screened(image).diffuse, truth) > psnr(thorough.diffuse, truth) - 1 > psnr(image, truth) + 5
+def test_only_tiles_with_glare_are_worked_on(monkeypatch):
+    remover, seen = deglare.Remover(device="cpu"), []
+    backend = remover._model.guided
+    finish = backend.finish_tile
+    monkeypatch.setattr(
+        backend, "finish_tile", lambda **given: seen.append(given["image"][0].size) or finish(**given)
+    )
+    assert remover(ball(1300, 1500, spot=8, centre=(650, 1201))).mask.any()
     assert sum(seen) < 0.15 * 1300 * 1500

@@ -12,10 +12,11 @@ from safetensors.torch import load_file, save_file
 import deglare
 from deglare import extras
 from deglare.inference.backends import OnnxBackend, TorchBackend
-from deglare.networks.dino_fill_net import load_backbone
-from deglare.networks.predictor import Outputs, Predictor
+from deglare.networks.dinov2 import load_backbone
+from deglare.networks.predictor import Outputs, predictor_for
 from deglare.networks.storage import ARCHITECTURES, load_network
-from deglare.training.recipes import RECIPES, stored_recipe
+from deglare.training.recipe import Recipe
+from deglare.training.recipes import RECIPES
 from deglare.weights.catalog import SHIPPED, locate
 
 ODD_SIZES = [(1, 1), (3, 50), (37, 61), (64, 64), (131, 97)]
@@ -26,24 +27,23 @@ ODD_SIZES = [(1, 1), (3, 50), (37, 61), (64, 64), (131, 97)]
 def test_every_architecture_keeps_the_contract(architecture, size):
     network = ARCHITECTURES[architecture]().eval()
     assert type(network)(**json.loads(json.dumps(network.config))).config == network.config
-    image = torch.rand(2, network.needs.channels, *size)
+    image = torch.rand(2, network.input_spec.channels, *size)
     with torch.no_grad():
-        outputs = Predictor(network)(image)
+        outputs = predictor_for(network)(image)
     assert outputs.diffuse.shape == outputs.raw.shape == image.shape
     assert outputs.probability.shape == (2, 1, *size)
     assert outputs.attention.shape[2:] == size
-    assert all(((output >= 0) & (output <= 1)).all() for output in outputs)
+    assert all(((output >= 0) & (output <= 1)).all() for output in outputs[:4])
     assert (outputs.diffuse <= image).all()
 
 
 def assert_graph_matches_weights(graph, weights):
     exported, original = OnnxBackend(graph), TorchBackend(weights, "cpu")
-    assert exported.needs == original.needs
-    for size in ODD_SIZES:
-        image = np.moveaxis(ball(*size), 2, 0)[: original.needs.channels] / np.float32(255)
-        for ours, theirs in zip(
-            exported(image, *Outputs._fields), original(image, *Outputs._fields), strict=True
-        ):
+    assert exported.spec == original.spec
+    for size in ODD_SIZES + [(300, 700)] * original.spec.guided:
+        image = np.moveaxis(ball(*size), 2, 0)[: original.spec.channels] / np.float32(255)
+        outputs = (backend(*Outputs._fields, image=image) for backend in (exported, original))
+        for ours, theirs in zip(*outputs, strict=True):
             np.testing.assert_allclose(ours, theirs, atol=5e-4)
 
 
@@ -60,7 +60,7 @@ def test_export_and_the_shipped_graph_match_pytorch(command, name):
 def test_shipped_weights_come_from_their_recipe(name):
     header = load_network(locate(name).weights)[1]
     recipe = RECIPES[SHIPPED[name].recipe]
-    assert stored_recipe(header).to_json() == recipe.to_json()
+    assert Recipe.from_json(header.training["recipe"]).to_json() == recipe.to_json()
     assert header.training["step"] == recipe.length
 
 
@@ -94,10 +94,10 @@ def test_heat_maps_have_one_panel_for_each_recursion(command):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format_version": 2}, "newer than this release"),
+        ({"format_version": 3}, "newer than this release"),
         ({"architecture": "other"}, "unknown architecture"),
-        ({"config": {"widths": [8, 8, 8, 8]}}, "not the weights of"),
-        ({"needs": None}, "no valid header"),
+        ({"config": {"detector": "other"}}, "not the weights of"),
+        ({"input_spec": None}, "no valid header"),
     ],
 )
 def test_foreign_weights_are_refused(tmp_path, change, words):

@@ -6,30 +6,35 @@ import torch
 from pictures import ball, files_in, load, save
 
 import deglare
+from deglare.data.corpus import Corpus
+from deglare.data.labels import open_photos
 from deglare.data.layouts import open_dataset
 from deglare.data.synthesis.camera import photograph
-from deglare.data.synthesis.sampler import Sampler
 from deglare.data.synthesis.photos import SIDE, PhotoBank
-from deglare.data.synthesis.synthesizer import MIXES, RECORDED, Synthesizer
+from deglare.data.synthesis.sampler import Sampler
+from deglare.data.synthesis.scenes.table import SCENES
+from deglare.data.synthesis.synthesizer import Synthesizer
 
 CPU = torch.device("cpu")
 
 
 @pytest.fixture(scope="module")
 def synthesizer():
-    return Synthesizer(None, 64, CPU)
+    return Synthesizer(Corpus(), 64, CPU)
 
 
 @pytest.fixture(scope="module")
-def wide(tmp_path_factory):
+def with_pairs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pairs")
     save(folder / "input/a.png", ball(spot=8)), save(folder / "diffuse/a.png", ball(spot=8, glare=False))
-    return Synthesizer(None, 64, CPU, "wide", [open_dataset(folder, "train")])
+    return Synthesizer(Corpus(sets=[open_dataset(folder, "train")]), 64, CPU)
 
 
-@pytest.mark.parametrize("kind", RECORDED, ids=lambda kind: kind.draw.__name__)
-def test_given_pairs_bring_their_glare(wide, kind):
-    lit = wide.light(kind, Sampler(24, 64, torch.Generator().manual_seed(0)))
+@pytest.mark.parametrize(
+    "kind", [scene for scene in SCENES if scene.recorded], ids=lambda kind: kind.draw.__name__
+)
+def test_given_pairs_bring_their_glare(with_pairs, kind):
+    lit = with_pairs.light(kind, Sampler(24, 64, torch.Generator().manual_seed(0)))
     assert (lit.specular.amax((1, 2, 3)) > 0.2).float().mean() > 0.3
 
 
@@ -53,12 +58,12 @@ def test_pairs_cover_glare_clean_gray_and_clipped(synthesizer):
 
 @pytest.mark.parametrize(
     "kind",
-    {kind.draw: kind for kind in MIXES["careful"] + MIXES["final"]}.values(),
+    SCENES,
     ids=lambda kind: kind.draw.__name__,
 )
-def test_every_kind_of_scene_gives_finite_light(wide, kind):
+def test_every_kind_of_scene_gives_finite_light(with_pairs, kind):
     rng = Sampler(24, 64, torch.Generator().manual_seed(0))
-    for layer in wide.light(kind, rng)[:2]:
+    for layer in with_pairs.light(kind, rng)[:2]:
         assert layer.shape == (24, 3, 64, 64)
         assert layer.isfinite().all()
         assert layer.min() >= 0
@@ -74,17 +79,17 @@ def test_the_camera_alone_makes_no_difference_within_a_pair():
 
 def test_a_photos_own_glare_is_untrusted_unless_it_is_filed_as_matte(tmp_path):
     save(tmp_path / "any/a.png", ball(SIDE, SIDE)), save(tmp_path / "matte/a.png", ball(SIDE, SIDE))
-    unscreened, matte = PhotoBank.load(tmp_path, ["matte"], CPU).pixels[:, 3]
+    unscreened, matte = PhotoBank.load(open_photos(tmp_path), CPU).pixels[:, 3]
     assert unscreened[SIDE // 2, SIDE // 2] < 30
     assert unscreened[10, 10] == matte.min() == 255
 
 
 def test_photos_may_be_16_bit_but_not_broken(tmp_path):
     save(tmp_path / "deep.png", np.full((40, 40), 100 * 257, np.uint16))
-    assert (PhotoBank.load(tmp_path, [], CPU).pixels[0, :3] == 100).all()
+    assert (PhotoBank.load(open_photos(tmp_path), CPU).pixels[0, :3] == 100).all()
     (tmp_path / "broken.jpg").touch()
     with pytest.raises(deglare.ImageError, match=r"broken\.jpg"):
-        PhotoBank.load(tmp_path, [], CPU)
+        PhotoBank.load(open_photos(tmp_path), CPU)
 
 
 def test_render_scenes_writes_a_plain_data_set(command):

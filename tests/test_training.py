@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -9,15 +10,17 @@ import numpy as np
 import pytest
 import torch
 from accelerate.state import AcceleratorState
-from pictures import ball, files_in, save
+from pictures import ball, files_in, psnr, save, white_text
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import deglare
 from deglare.data.layouts import open_dataset
-from deglare.networks.storage import ARCHITECTURES, describe, load_network, read_tensors, write_tensors
+from deglare.networks.mobilenet_detector import FrozenDepthwise
+from deglare.networks.storage import ARCHITECTURES, describe, read_tensors, write_tensors
 from deglare.training import loop
 from deglare.training.batches import DataSetBatches
+from deglare.training.muon import Muon
 from deglare.training.recipes import RECIPES
 from deglare.weights.catalog import SHIPPED, locate
 
@@ -40,6 +43,14 @@ def no_export(monkeypatch):
     monkeypatch.setattr(loop, "export_onnx", lambda weights, target: None)
 
 
+@pytest.fixture
+def untrained():
+    torch.manual_seed(0)
+    network, path = ARCHITECTURES["guided-net"](), Path("untrained.safetensors")
+    write_tensors(path, network.state_dict(), describe(network, {"recipe": RECIPES["fast"].to_json()}))
+    return path
+
+
 def same_tensors(first, second):
     first, second = load_file(first), load_file(second)
     return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
@@ -52,18 +63,34 @@ def test_every_recipe_trains(command, name):
     recipe, trained = RECIPES[name], load_file("run/weights.safetensors")
     torch.manual_seed(recipe.seed)
     for key, initial in ARCHITECTURES[recipe.architecture](**recipe.config).named_parameters():
-        if not initial.requires_grad:
+        if "backbone" in key:
             assert key not in trained
             continue
         assert trained[key].isfinite().all()
-        assert "head" not in key or not torch.equal(trained[key], initial)
+        assert "head" not in key or not torch.equal(trained[key], initial.to(trained[key].dtype))
     assert deglare.remove(ball(33, 35), model="run").diffuse.shape == (33, 35, 3)
 
 
 @pytest.mark.usefixtures("no_export")
-def test_training_learns_and_logs(command):
+def test_training_learns_and_logs(command, untrained):
     assert (
-        command("train", "fast", "--data", "pairs", "-o", "run", "--steps", 60, "--save-every", 5, *TINY).code
+        command(
+            "train",
+            "fine-tune",
+            "--from",
+            untrained,
+            "--data",
+            "pairs",
+            "-o",
+            "run",
+            "--learning-rate",
+            2e-3,
+            "--steps",
+            60,
+            "--save-every",
+            5,
+            *TINY,
+        ).code
         == 0
     )
     events = EventAccumulator("run/logs").Reload()
@@ -73,7 +100,9 @@ def test_training_learns_and_logs(command):
 
 
 @pytest.mark.usefixtures("no_export")
-@pytest.mark.parametrize("recipe", ["fast --steps 40", "attention-gan-small --data pairs --epochs 16"])
+@pytest.mark.parametrize(
+    "recipe", ["restorer --steps 40", "teacher --steps 40", "attention-gan-small --data pairs --epochs 16"]
+)
 def test_a_killed_run_resumes_exactly(command, recipe):
     arguments = ["train", *recipe.split(), "--save-every", "5", *TINY]
     with subprocess.Popen([sys.executable, "-m", "deglare", *arguments, "-o", "killed"]) as process:
@@ -121,7 +150,7 @@ def test_mixed_precision_trains(command):
     for precision in ("bfloat16", "float32"):
         AcceleratorState._reset_state(reset_partial_state=True)
         arguments = ["--data", "pairs", "-o", precision, "--steps", 2, "--precision", precision]
-        assert command("train", "fast", *arguments, *TINY).code == 0
+        assert command("train", "restorer", *arguments, *TINY).code == 0
     assert not same_tensors("bfloat16/weights.safetensors", "float32/weights.safetensors")
 
 
@@ -164,11 +193,15 @@ def test_a_set_of_masks_alone_teaches_nothing_about_the_fill():
     save("masks/input/a.png", ball(128, 128))
     save("masks/mask/a.png", (ball(128, 128).min(2) > 200).astype(np.uint8))
     batch = DataSetBatches(
-        open_dataset(Path("masks"), "train"), RECIPES["fast"], torch.device("cpu"), 0, 1
+        open_dataset(Path("masks"), "train"),
+        replace(RECIPES["fast"], crop_size=128),
+        torch.device("cpu"),
+        0,
+        1,
     ).at(0)
     assert batch.mask.any()
-    assert not (batch.trust * batch.mask).any()
-    assert batch.mask_trust.all()
+    assert not (batch.loss_weight * batch.mask).any()
+    assert batch.mask_weight.all()
 
 
 def test_varied_pairs_stay_aligned_and_keep_their_clean_pixels():
@@ -183,12 +216,17 @@ def test_varied_pairs_stay_aligned_and_keep_their_clean_pixels():
 
 
 @pytest.mark.usefixtures("no_export")
-def test_validation_keeps_the_best_step(command):
+def test_validation_keeps_the_best_step(command, untrained):
     # These pairs call the highlight part of the surface, so the more a model learns, the worse it does.
     for layer in ("input", "diffuse"):
         save(f"aside/val/{layer}/a.png", ball(40, 48, spot=2))
     arguments = ["--data", "pairs", "--validate", "aside", "--steps", 40, "--save-every", 2]
-    assert command("train", "fast", *arguments, "-o", "run", *TINY).code == 0
+    assert (
+        command(
+            "train", "fine-tune", "--from", untrained, "--learning-rate", 2e-3, *arguments, "-o", "run", *TINY
+        ).code
+        == 0
+    )
     scores = {
         event.step: event.value for event in EventAccumulator("run/logs").Reload().Scalars("validation_psnr")
     }
@@ -200,25 +238,63 @@ def test_validation_keeps_the_best_step(command):
 
 
 @pytest.mark.usefixtures("no_export")
-def test_best_goes_on_from_fast_with_given_pairs(command):
-    call = command("train", "best", "--from", "fast", "--pairs", "pairs", "-o", "run", "--steps", 2, *TINY)
+def test_one_command_runs_every_stage_and_another_model_shares_them(command):
+    save("data/photos/a.png"), save("data/photos/b.png", ball(glare=False))
+    Path("data/labels").mkdir()
+    Path("data/labels/spots.csv").write_text("photo,x,y,height,glare\na.png,64,48,150,1\n")
+    arguments = ["--data", "data", "--pairs", "pairs", "--steps", 2, *TINY]
+    call = command("train", "fast", "-o", "fast", *arguments)
+    assert re.findall(r"stage (\w+)", call.err) == ["teacher", "detector", "restorer"]
+    assert "1 glare, 1 unlabelled, 5 data set" in call.err
     assert "and 5 given pairs" in call.err
-    before, after = load_file(locate("fast").weights), load_file("run/weights.safetensors")
-    assert 0 < (after["head.weight"] - before["head.weight"]).abs().max() < 0.02
-    assert command("train", "fast", "--from", "best", "-o", "other").fails_with("trains a fill-net")
+    detector, joined = (load_file(f"{run}/weights.safetensors") for run in ("fast/stages/detector", "fast"))
+    assert torch.equal(joined["detector.head.weight"], detector["head.weight"].half())
+
+    call = command("train", "best", "-o", "best", "--stages", "fast/stages", *arguments)
+    assert (call.code, "stage" in call.err) == (0, False)
+    assert command("train", "fast", "--from", "mspat", "-o", "other").fails_with("use fine-tune")
     assert command("train", "mspat", "--data", "pairs", "--pairs", "pairs", "-o", "other").fails_with(
         "--pairs"
     )
 
 
 @pytest.mark.usefixtures("no_export")
-def test_two_heads_on_dinov2_are_joined_as_their_mean(command):
-    heads = [ARCHITECTURES["dino-fill-net"]().eval() for _ in range(2)]
-    for name, head in zip("ab", heads, strict=True):
-        write_tensors(Path(f"{name}.safetensors"), head.state_dict(), describe(head, {}))
-    start = ("--data", "pairs", "--steps", 1, "--learning-rate", 1e-12, *TINY, "--from", "a.safetensors")
-    assert command("train", "best-pair", "-o", "run", *start, "--from", "b.safetensors").code == 0
-    image, paired = torch.rand(1, 3, 32, 32), load_network(Path("run/weights.safetensors"))[0]
-    torch.testing.assert_close(paired(image).mask_logit, sum(head(image).mask_logit for head in heads) / 2)
-    assert command("train", "best-pair", "-o", "other", *start, "--from", "fast").fails_with("two unpaired")
-    assert command("train", "best-pair", "-o", "other", *start).fails_with("give --from twice")
+def test_fine_tuning_learns_glare_that_the_stock_detector_misses(command):
+    sign = white_text()[:64, :128]
+    blank = np.broadcast_to(sign[0, 0], sign.shape)
+    save("odd/input/a.png", sign), save("odd/diffuse/a.png", blank)
+    assert not deglare.remove(sign).specular.any()
+    arguments = ["--data", "odd", "-o", "run", "--steps", 80, "--batch-size", 2, "--crop-size", 64]
+    assert command("train", "fine-tune", "--from", "fast", *arguments).code == 0
+    assert psnr(deglare.remove(sign, model="run").diffuse, blank) > psnr(sign, blank) + 6
+
+
+def test_a_checkpoint_that_was_read_is_not_held_open(untrained):
+    tensors, _ = read_tensors(untrained)
+    assert tensors
+    if (maps := Path("/proc/self/maps")).exists():
+        assert untrained.name not in maps.read_text()
+
+
+def test_muon_moves_every_direction_of_a_kernel_alike():
+    torch.manual_seed(0)
+    kernel = torch.nn.Parameter(torch.zeros(8, 4, 3, 3))
+    kernel.grad = torch.randn(8, 4, 3, 3) * torch.logspace(0, -1.5, 8).view(8, 1, 1, 1)
+    muon = Muon([kernel], weight_decay=0)
+    muon.param_groups[0]["lr"] = 1
+    muon.step()
+    strengths = torch.linalg.svdvals(kernel.detach().flatten(1)) / (0.2 * 36**0.5)
+    assert ((strengths > 0.6) & (strengths < 1.25)).all()
+    assert (kernel * kernel.grad).sum() < 0
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_the_quick_depthwise_gradient_is_the_true_one(stride):
+    maps, weight, bias = torch.randn(2, 4, 8, 10, requires_grad=True), torch.randn(4, 1, 5, 5), torch.randn(4)
+    results = (
+        FrozenDepthwise.apply(maps, weight, bias, stride),
+        torch.conv2d(maps, weight, bias, stride, 2, 1, 4),
+    )
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each.sin().sum(), maps) for each in results), atol=1e-4, rtol=0
+    )

@@ -9,6 +9,7 @@ from skimage import data
 from videos import TAGS, frames_of, moving, save_video, sound_of, times_of
 
 from deglare import extras
+from deglare.inference.steadying import Steadier
 
 
 def quality(path):
@@ -169,3 +170,14 @@ def test_a_stream_never_reads_ahead(remover):
     frames = iter([ball(), None])
     assert next(remover.stream(frames)).mask.any()
     assert next(frames) is None
+
+
+def test_the_guide_follows_a_moving_camera_and_ends_at_a_cut():
+    scene = np.moveaxis(data.coffee(), 2, 0) / np.float32(255)
+    steadier, guide = Steadier(), np.zeros((1, 256, 320), np.float32)
+    guide[0, 100:112, 150:162] = 1
+    steadier.steadied(np.concatenate([scene[:, :256, 100:420], np.zeros((7, 256, 320), np.float32)]), guide)
+    expected = steadier.expected_guide(scene[:, 10:266, 116:436])
+    assert expected[96, 140] > 0.85
+    assert expected[106, 156] < 0.1
+    assert steadier.expected_guide(scene[:, -256:, :320]) == 0

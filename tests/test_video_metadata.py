@@ -206,7 +206,7 @@ def test_previews_go_and_are_named(command, caplog):
     assert b"JFIF" not in content
     assert tags_of("b.mp4")["title"] == "Größe"
     assert len(caplog.messages) == 4
-    assert all(word in caplog.text for word in ("'covr'", "'thmb'", "thumbnails in XMP", "9 bytes"))
+    assert all(word in caplog.text for word in ("'covr'", "'thmb'", "XMP thumbnail", "9 bytes"))
 
 
 def test_attachments_are_kept_and_stale_statistics_are_not(command, caplog):

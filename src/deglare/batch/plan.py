@@ -30,8 +30,9 @@ class Job:
     source: Path
     outputs: tuple[tuple[Product, Path], ...]
     """Those still to write. None are left if an earlier run made them all."""
-    mask: Path | None = None
-    """The user's own mask."""
+    within: Path | None = None
+    force: Path | None = None
+    """The user's own masks."""
     conflict: str | None = None
     """Why this job must not run."""
 
@@ -40,7 +41,8 @@ def plan(
     inputs: Sequence[Path],
     products: Sequence[Product],
     existing: Existing = "refuse",
-    mask: Path | None = None,
+    within: Path | None = None,
+    force: Path | None = None,
     *,
     videos: bool = False,
 ) -> list[Job]:
@@ -51,8 +53,9 @@ def plan(
     single = inputs[0] if len(inputs) == 1 and not inputs[0].is_dir() else None
     files = {product: _names_a_file(product, single) for product in products}
     folders = [Path(product.destination) for product, is_file in files.items() if not is_file]
-    if mask and not mask.exists():
-        raise InputNotFoundError(f"{mask}: no such mask file or folder")
+    for mask in (within, force):
+        if mask and not mask.exists():
+            raise InputNotFoundError(f"{mask}: no such mask file or folder")
     problems: dict[Path, str] = {}
     sources = _gather(inputs, videos, problems.__setitem__)
     nested = _nested_outputs(inputs, folders, videos)
@@ -69,10 +72,16 @@ def plan(
                 )
                 for product, is_file in files.items()
             ),
-            mask / relative.with_suffix(".png") if mask and mask.is_dir() else mask,
+            _mask_for(relative, within),
+            # Most pictures of a folder need nothing forced.
+            forced if (forced := _mask_for(relative, force)) and forced.exists() else None,
         )
         for source, relative in sources
     ]
+    if force and not any(job.force for job in jobs):
+        raise InputNotFoundError(
+            f"{force}: has no mask for any input; name each by its input's stem and .png"
+        )
     _protect_inputs(jobs)
     jobs = [_handle_existing(job, existing) for job in _mark_collisions(jobs)]
 
@@ -83,6 +92,10 @@ def plan(
         for folder in {target.parent for job in jobs for _, target in job.outputs}:
             sweep_partials(folder)
     return [Job(path, (), conflict=problem) for path, problem in problems.items()] + jobs
+
+
+def _mask_for(relative: Path, masks: Path | None) -> Path | None:
+    return masks / relative.with_suffix(".png") if masks and masks.is_dir() else masks
 
 
 def _names_a_file(product: Product, single: Path | None) -> bool:
@@ -136,7 +149,9 @@ def _nested_outputs(inputs: Sequence[Path], folders: Iterable[Path], videos: boo
 
 
 def _protect_inputs(jobs: Sequence[Job]) -> None:
-    inputs = {_identity(path) for job in jobs for path in (job.source, job.mask) if path} - {None}
+    inputs = {_identity(path) for job in jobs for path in (job.source, job.within, job.force) if path} - {
+        None
+    }
     for job in jobs:
         for _, target in job.outputs:
             if _identity(target) in inputs:

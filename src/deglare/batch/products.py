@@ -98,9 +98,9 @@ def masks(destination: str, style: MaskStyle) -> Product:
     return Product(destination, style.name, render, () if style.consumer else LOSSLESS)
 
 
-def clipped_masks(destination: str) -> Product:
+def flags(destination: str, field: Literal["clipped", "guessed"]) -> Product:
     def render(_: Picture, result: Result) -> Picture:
-        return Picture(result.clipped * np.uint8(255))
+        return Picture(getattr(result, field) * np.uint8(255))
 
     return Product(destination, _as_png, render)
 

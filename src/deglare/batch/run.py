@@ -13,7 +13,7 @@ from deglare.batch.plan import Job
 from deglare.errors import DeglareError
 from deglare.extras import require_extra
 from deglare.files import is_video
-from deglare.inference.remover import Remover, check_shares
+from deglare.inference.remover import Options, Remover, check_shares
 from deglare.inference.result import Result
 from deglare.media.images import read_picture
 from deglare.media.white_level import check_white_level
@@ -76,20 +76,17 @@ class Worker:
         picture = read_picture(job.source)
         picture = replace(picture, white_level=self.white_level or picture.white_level)
         with self._one_large if picture.pixels.nbytes > LARGE_BYTES else nullcontext():
-            result = self.remover(picture, strength=self.strength, threshold=self.threshold, within=job.mask)
+            result = self.remover(picture, **self._options(job))
             for product, target in job.outputs:
                 product.write(picture, result, target)
-            return bool(result.mask.any()), self.measure(result) if self.measure else {}
+            return result.has_glare, self.measure(result) if self.measure else {}
 
     def _video(self, job: Job, advance: Advance) -> tuple[bool, dict[str, Any]]:
         require_extra("video", f"{job.source}: video")
         from deglare.batch.videos import process_video
 
-        remove = partial(
-            self.remover.stream,
-            strength=self.strength,
-            threshold=self.threshold,
-            within=job.mask,
-            ahead=AT_ONCE,
-        )
+        remove = partial(self.remover.stream, ahead=AT_ONCE, **self._options(job))
         return process_video(job, remove, self.measure, advance)
+
+    def _options(self, job: Job) -> Options:
+        return Options(strength=self.strength, threshold=self.threshold, within=job.within, force=job.force)

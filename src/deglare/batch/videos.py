@@ -44,7 +44,7 @@ def process_video(
 
         for done, result in enumerate(remove(pictures()), 1):
             frame, converter, picture = waiting.popleft()
-            has_glare = has_glare or bool(result.mask.any())
+            has_glare = has_glare or result.has_glare
             if measure:
                 frames.append({"time": frame.time, **measure(result)})
             for product, writer in writers:

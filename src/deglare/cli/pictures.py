@@ -27,7 +27,7 @@ Threshold = Annotated[float, Option(help="The probability above which a pixel is
 Dilate = Annotated[int, Option(help="Grow masks by this many pixels.")]
 Soft = Annotated[bool, Option("--soft", help="Write the probability as the mask, in 0..255.")]
 Thorough = Annotated[
-    bool, Option("--thorough", help="Look at every part of a large picture at full size. Slower.")
+    bool, Option("--thorough", help="Also look closer at each part of a large picture. Slower.")
 ]
 WhiteLevel = Annotated[
     float | None,
@@ -46,10 +46,17 @@ def remove(
     clipped: Annotated[
         str | None, Option(metavar="DIR", help="Also write masks of saturated pixels.")
     ] = None,
+    guessed: Annotated[
+        str | None, Option(metavar="DIR", help="Also write masks of the pixels that were filled in.")
+    ] = None,
     strength: Annotated[float, Option(help="The share of the glare to remove, from 0 to 1.")] = 1,
     within: Annotated[
         Path | None,
         Option(metavar="MASK|DIR", help="Your own mask: pixels where it is black stay untouched."),
+    ] = None,
+    force: Annotated[
+        Path | None,
+        Option(metavar="MASK|DIR", help="A rough mask of glare to remove, whatever the detector says."),
     ] = None,
     threshold: Threshold = 0.5,
     dilate: Dilate = 0,
@@ -74,11 +81,14 @@ def remove(
     if specular is not None:
         wanted.append(products.specular_layers(specular))
     if clipped is not None:
-        wanted.append(products.clipped_masks(clipped))
+        wanted.append(products.flags(clipped, "clipped"))
+    if guessed is not None:
+        wanted.append(products.flags(guessed, "guessed"))
     worker = Worker(Remover(model, device, thorough), strength, threshold, white_level=white_level)
     unsupported, videos = _unsupported(inputs), _seek_videos(inputs)
     _finish(
-        _run(worker, plan(inputs, wanted, _existing(overwrite, resume), within, videos=videos)), unsupported
+        _run(worker, plan(inputs, wanted, _existing(overwrite, resume), within, force, videos=videos)),
+        unsupported,
     )
 
 
@@ -142,7 +152,10 @@ def _seek_videos(inputs: list[Path]) -> bool:
     if has_extra("video"):
         return True
     if any(
-        is_video(path) for folder in inputs if folder.is_dir() for path in walk_images(folder, videos=True)
+        is_video(path)
+        for folder in inputs
+        if folder.is_dir()
+        for path in walk_images(folder, videos=True, unreadable=lambda *_: None)
     ):
         say("note: videos are passed over without the 'video' extra")
     return False

@@ -1,6 +1,6 @@
 """One example of a data set: its files, and its layers with the missing ones derived."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +61,7 @@ class Sample:
         encoding = Encoding.of(picture)
         # Without its glare, a 12-bit picture may have no value that tells it from a 10-bit one.
         if picture.pixels.dtype == like.pixels.dtype:
-            encoding = Encoding(encoding.colours, reference.white, reference.linear)
+            encoding = replace(encoding, white=reference.white, linear=reference.linear)
         return with_channels(encoding.display(np.atleast_3d(picture.pixels)), min(reference.colours, 3))
 
     def read_mask(self, path: Path, like: Picture) -> NDArray[np.bool_]:

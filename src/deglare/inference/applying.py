@@ -50,9 +50,12 @@ def apply(
             changed = np.zeros(fill.shape, bool)
             for colour, after in enumerate(encoding.without(glare, pixels[window])):
                 before = np.ascontiguousarray(pixels[*window, colour])
-                specular[*window, colour] = np.maximum(before, after) - np.minimum(before, after)
+                differs = (before < after) | (before > after)  # Unlike !=, false for a nodata value of NaN.
+                specular[*window, colour] = np.where(
+                    differs, np.maximum(before, after) - np.minimum(before, after), 0
+                )
                 diffuse[*window, colour] = after
-                changed |= before != after
+                changed |= differs
             guessed[window] = changed & (clipped[window] | (fill > GUESSED_FROM))
 
     windows = [tile.kept for tile in tiles(*source.size, TILE)]

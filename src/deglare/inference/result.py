@@ -28,6 +28,11 @@ class Result:
         """H x W. The highlights, without the fading rim that is corrected around each."""
         return self.soft_mask > int(self.threshold * 255)
 
+    @property
+    def has_glare(self) -> bool:
+        """Whether anything is in the mask or was removed, as forced glare is without being in it."""
+        return bool(self.mask.any() or self.specular.any())
+
     @cached_property
     def probability(self) -> NDArray[np.float32]:
         """H x W, in 0..1: how likely each pixel is to be in a highlight."""

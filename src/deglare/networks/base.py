@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from deglare.networks.upsampler import Correction
 from deglare.weights.header import InputSpec
 
 IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
@@ -26,10 +27,10 @@ class Prediction(NamedTuple):
     """One channel in 0..1 for each time that the network looks for glare."""
     guide_logit: Tensor | None = None
     """One channel at a size of its own: a detector's log odds of glare, if one ran."""
-    correction: Tensor | None = None
-    """A guided network's result in a form that can be enlarged; see `upsampler.Correction`."""
-    coarse: tuple[Tensor, Tensor] | None = None
-    """`diffuse` and the highlights' probability from the coarse scale alone, for a loss of their own."""
+    correction: Correction | None = None
+    """A guided network's result in a form that can be enlarged."""
+    coarse: Correction | None = None
+    """The same from the coarse scale alone, for a loss of its own."""
 
 
 def extent_from(image: Tensor, diffuse: Tensor) -> Tensor:

@@ -112,7 +112,7 @@ class GuidedPredictor(nn.Module):
         padding = [0, right, 0, bottom]
         padded, padded_guide = (functional.pad(maps, padding, mode="replicate") for maps in (view, guide))
         prediction = self.network(padded, padded_guide)
-        own = Correction.unpack(_cropped(prediction.correction, view))
+        own = Correction.unpack(_cropped(prediction.correction.pack(), view))
         gate = _cropped(near_guide(padded_guide, self.network.threshold), view)
         probability = own.probability * gate
         # What is forced counts as a highlight, however dim.

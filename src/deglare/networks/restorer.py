@@ -97,8 +97,7 @@ class Restorer(Network):
         shrunk = (functional.avg_pool2d(image, COARSE), functional.max_pool2d(guide, COARSE))
         small, small_guide = (functional.pad(maps, padding, mode="replicate") for maps in shrunk)
         coarse = self._restore(small, small_guide, None)[0].pack().narrow(2, 0, rows).narrow(3, 0, columns)
-        prior = self.upsampler(image, Correction.unpack(resized(coarse, height, width)))
-        coarse_result = image - prior.glare(), prior.probability
+        prior = alone = self.upsampler(image, Correction.unpack(resized(coarse, height, width)))
         if self.training:
             # Only at the fine scale do crops hold glare as wide as the coarse scale meets in use.
             prior = prior.gated((torch.arange(len(image), device=image.device) % 3 > 0).view(-1, 1, 1, 1))
@@ -110,8 +109,8 @@ class Restorer(Network):
             mask_logit,
             extent_logit,
             correction.probability,
-            correction=correction.pack(),
-            coarse=coarse_result,
+            correction=correction,
+            coarse=alone,
         )
 
     def _restore(

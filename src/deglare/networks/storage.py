@@ -74,6 +74,6 @@ def load_network(path: Path) -> tuple[Network, Header]:
     try:
         network = ARCHITECTURES[header.architecture](**header.config)
         network.load_state_dict(tensors)
-    except (RuntimeError, TypeError) as error:
+    except (KeyError, RuntimeError, TypeError) as error:
         raise ModelError(f"{path}: its tensors are not the weights of a {header.architecture}") from error
     return network.eval(), header

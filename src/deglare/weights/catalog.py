@@ -33,7 +33,7 @@ SHIPPED = {
         ),
         ShippedModel(
             name="best",
-            summary="Its detector reads DINOv2, and finds more. Slower; needs the 'best' extra and one download.",
+            summary="Detects with DINOv2, and finds more. Slower; needs the 'best' extra and one download.",
             recipe="best",
             terms="As fast. Its backbone, facebook/dinov2-small, is Apache 2.0.",
             extra="best",

@@ -12,8 +12,10 @@ from typing import BinaryIO
 
 from PIL import Image
 
+from deglare.media.metadata.dropped import SHOWS_GLARE, UNTRUE, Dropped
+from deglare.media.metadata.xmp import without_previews
 from deglare.media.video.boxes import Box, spans
-from deglare.media.video.losses import NO_PLACE, SHOWS_GLARE, UNTRUE, Loss
+from deglare.media.video.losses import NO_PLACE, Loss
 from deglare.media.video.tracks import Track, number_after_dates
 
 METADATA = (b"udta", b"meta", b"uuid")
@@ -24,7 +26,6 @@ VIEWING = (b"st3d", b"sv3d", b"hfov", b"clap", b"gama", b"logs", b"mdcv", b"clli
 ITEMS = (b"iloc", b"iinf", b"iref", b"idat", b"pitm")
 """In `meta`, stills and their places in the old file."""
 XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
-XMP_THUMBNAILS = re.compile(rb"<(x[am]p:Thumbnails)>(?:(?!<\1).)*?</\1>", re.DOTALL)
 PROFILE_UUID = b"PROF"
 PICTURE_START = re.compile(rb"\xff\xd8\xff[\xc0-\xfe]|\x89PNG\r\n")
 UNKNOWN = "it is not understood, and may point into the old file"
@@ -118,9 +119,9 @@ class Graft:
             if box.children:
                 self._clean(box, box.children)
             elif _name(box) == "XMP":
-                box.data, found = XMP_THUMBNAILS.subn(b"", box.data)
-                if found:
-                    self._losses.append(Loss("the thumbnails in XMP", SHOWS_GLARE))
+                previews: Dropped = {}
+                box.data = without_previews(box.data, previews)
+                self._losses += [Loss(what, why) for what, why in previews.items()]
             elif box.kind in (b"covr", *ITEMS) or _holds_picture(box.data):
                 dropped.add(id(box))
                 self._losses.append(Loss(f"{_name(box)}, which is for a preview picture", SHOWS_GLARE))

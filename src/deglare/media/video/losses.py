@@ -8,12 +8,11 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
+from deglare.media.metadata.dropped import SHOWS_GLARE, UNTRUE
 from deglare.media.video.fields import is_interlaced
 from deglare.media.video.reading import Video
 
 NO_PLACE = "it cannot be written to this kind of file"
-SHOWS_GLARE = "it may show the glare"
-UNTRUE = "it is no longer true"
 
 BOOKKEEPING = re.compile(
     "major_brand|minor_version|compatible_brands|handler_name|vendor_id|encoder|software|duration(-.*)?", re.I

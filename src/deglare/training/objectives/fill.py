@@ -10,7 +10,6 @@ from deglare.data.pairs import Pairs
 from deglare.data.synthesis.filters import grow
 from deglare.networks.base import Prediction, resized
 from deglare.networks.gates import ramp
-from deglare.networks.upsampler import Correction
 from deglare.training.objectives.base import Objective
 
 VISIBLE_GLARE = 0.025
@@ -26,7 +25,7 @@ class FillObjective(Objective[Pairs]):
     ceiling_weight: float = 0
     """On a result that is brighter than `diffuse` in a labelled highlight, whose truth is unknown."""
     erasure_weight: float = 0
-    """On filling in where the surface's detail still shows. By error alone, a fill would replace print."""
+    """On flattening the surface's detail where it still shows. By error alone, a fill would replace print."""
     coarse_weight: float = 0
     """On the coarse scale's own result, which is also all that the upsampler learns from."""
     relative: bool = False
@@ -64,14 +63,16 @@ class FillObjective(Objective[Pairs]):
             losses["ceiling"] = self.ceiling_weight * (excess / (labelled.sum((1, 2, 3)) + 30)).mean()
             logit = prediction.extent_logit
             losses["extent"] += self.detection_weight * (functional.softplus(-logit) * labelled).mean()
-        if self.erasure_weight and prediction.correction is not None:
-            fill = Correction.unpack(prediction.correction).fill
-            losses["erasure"] = self.erasure_weight * (fill * _surviving(pairs) * loss_weight * weight).mean()
-        if self.coarse_weight and prediction.coarse:
-            result, probability = prediction.coarse
-            squares = ((result - pairs.diffuse) * loss_weight).square().mean((1, 2, 3), keepdim=True)
-            misses = ((probability - pairs.mask).square() * pairs.mask_weight).mean()
-            losses["coarse"] = self.coarse_weight * (((squares + 1e-6).sqrt() * weight).mean() + 0.2 * misses)
+        if self.erasure_weight and prediction.correction and prediction.coarse:
+            erased = prediction.correction.slope.relu() + 0.5 * prediction.coarse.slope.relu()
+            losses["erasure"] = (
+                self.erasure_weight * (erased * _surviving(pairs) * loss_weight * weight).mean()
+            )
+        if self.coarse_weight and (coarse := prediction.coarse):
+            error = (coarse.view - coarse.glare() - pairs.diffuse) * loss_weight
+            rmse = (error.square().mean((1, 2, 3), keepdim=True) + 1e-6).sqrt()
+            misses = ((coarse.probability - pairs.mask).square() * pairs.mask_weight).mean()
+            losses["coarse"] = self.coarse_weight * ((rmse * weight).mean() + 0.2 * misses)
         if prediction.guide_logit is not None:
             losses["guide"] = self._guide(
                 prediction.guide_logit, torch.maximum(extent, pairs.mask), loss_weight

@@ -79,8 +79,8 @@ def flash_on_print(stock: Stock, rng: Sampler) -> Surface:
     swell = unit_slope(rng.noise(300, smoothness=3, stretch=rng.log_uniform(1, 3)))
     return Surface(
         albedo=torch.lerp(photo, ink, markings(stock, rng) * rng.chance(0.6)) * rng.uniform(0.35, 0.9),
-        tilt=swell * rng.log_uniform(0.003, 0.05) + bumps(rng) * rng.log_uniform(0.001, 0.015),
-        gloss=rng.log_uniform(0.3, 2),
+        tilt=swell * rng.log_uniform(0.003, 0.05) + bumps(rng) * rng.log_uniform(0.0003, 0.01),
+        gloss=rng.log_uniform(0.15, 1.2),
         roughness=rng.log_uniform(0.025, 0.11),
         loss_weight=loss_weight,
         already_lit=True,
