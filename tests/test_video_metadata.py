@@ -160,7 +160,7 @@ def test_sound_that_ffmpeg_does_not_know_is_kept(command, caplog):
     [
         ("b.mkv", b"camm", {}, "it cannot be written to this kind of file"),
         ("b.mp4", b"camm", {"movflags": "frag_keyframe+empty_moov"}, "the file is fragmented"),
-        ("b.mp4", b"fdsc", {}, "it is no longer true"),
+        ("b.mp4", b"fdsc", {}, "no longer true"),
     ],
 )
 def test_a_track_that_is_not_kept_is_named(command, caplog, target, kind, muxing, why):
@@ -219,7 +219,7 @@ def test_attachments_are_kept_and_stale_statistics_are_not(command, caplog):
     with av.open("b.mkv") as container:
         assert [(each.name, each.data) for each in container.streams.attachments] == [("a.ttf", b"a font")]
     assert "bps" not in tags_of("b.mkv")
-    assert dropped(caplog) == ["the picture track's statistics (it is no longer true)"]
+    assert dropped(caplog) == ["the picture track's statistics (no longer true)"]
     assert command("remove", "a.mkv", "-o", "b.mp4").code == 0
     assert "the attachment 'a.ttf'" in caplog.text
 
