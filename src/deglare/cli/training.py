@@ -93,7 +93,7 @@ def train(
         if length is not None:
             changes |= {"unit": unit, "length": length}
     changes = {name: value for name, value in changes.items() if value is not None}
-    chosen = replace(recipe_to_resume(output, find_recipe(recipe, header)), **changes)
+    chosen = replace(recipe_to_resume(output, recipe) or find_recipe(recipe, header), **changes)
 
     def run(recipe: "Recipe", folder: Path, parts: Mapping[str, Path]) -> None:
         is_last = folder == output

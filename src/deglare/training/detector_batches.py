@@ -26,7 +26,7 @@ from deglare.training.recipe import Recipe
 
 SHARES = {"glare": 32, "other spots": 9, "glare-free": 14, "unlabelled": 18, "data set": 16, "synthetic": 14}
 MOST_SCENES = 2048
-GRAY_EVERY = 8
+GRAY_EVERY, GRAY_EMPHASIS = 8, 3
 FALSE_ALARMS = 0.01
 
 
@@ -79,6 +79,8 @@ class DetectorBatches:
         chances = np.array(
             [SHARES[e.group] * sizes[e.group, e.source] ** -0.5 / totals[e.group] for e in self._examples]
         )
+        # Without colour, a bright scratch looks most like glare.
+        chances *= [GRAY_EMPHASIS if e.group == "glare-free" and e.is_gray else 1 for e in self._examples]
         self._chances = chances / chances.sum()
         self._held_out = [photo_example(photo) for photo in corpus.photos if photo.is_held_out]
         # Not of the labels, so that more can be added to a run where it is unsure.
@@ -124,7 +126,7 @@ class DetectorBatches:
         tone = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.15))
         curves = (255 * tone * exposure * rng.uniform(0.95, 1.05, 3)).clip(0, 255).astype(np.uint8)
         pixels = np.asarray(cv2.LUT(warped(example.view, 1), curves[:, None]), np.uint8)
-        if rng.random() < 0.15 or (example.view[::16, ::16, 0] == example.view[::16, ::16, 1]).all():
+        if rng.random() < 0.15 or example.is_gray:
             # A single band, as from a drone's camera, or an ordinary gray picture.
             pixels = pixels[..., [rng.integers(3)] * 3] if rng.random() < 0.4 else as_gray(pixels)
         if rng.random() < 0.4:

@@ -41,6 +41,10 @@ class Example:
         other *= ~dilated(glare > 0, 2) * (0.04 + _salience(view))
         return cls(view, np.dstack([_balanced(np.minimum(2 * glare, 1)), _balanced(other)]), group, source)
 
+    @property
+    def is_gray(self) -> bool:
+        return bool(np.ptp(self.view[::16, ::16], axis=2).max() < 4)
+
     def in_gray(self) -> Self:
         return replace(self, view=as_gray(self.view))
 

@@ -109,7 +109,8 @@ def train(
         for optimizer in optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = rate
-            optimizer.step()
+            with accelerator.autocast():  # For Muon's matrix products.
+                optimizer.step()
             optimizer.zero_grad()
 
     def save(done: int) -> float | None:

@@ -16,12 +16,13 @@ from deglare.weights.catalog import RUN_GRAPH, RUN_WEIGHTS
 CHECKPOINT = "checkpoint.safetensors"
 
 
-def recipe_to_resume(folder: Path, asked: Recipe) -> Recipe:
+def recipe_to_resume(folder: Path, name: str) -> Recipe | None:
     """The recipe stored in `folder`, if it is the one asked for, so that an upgrade never strands a run."""
     if not (folder / CHECKPOINT).exists():
-        return asked
+        return None
     stored = Recipe.from_json(read_tensors(folder / CHECKPOINT)[1].training["recipe"])
-    return stored if stored.name == asked.name else asked
+    # A fine-tuning run is named for the recipe of its model too, after a colon.
+    return stored if stored.name.partition(":")[0] == name else None
 
 
 def refuse_to_train_over(folder: Path) -> None:

@@ -24,6 +24,6 @@ def train_in_stages(
     parts = {role: stages / name for role, name in recipe.stages.items()}
     for role, name in recipe.stages.items():
         if not is_finished(parts[role]):
-            stage = replace(recipe_to_resume(parts[role], RECIPES[name]), **changes)
+            stage = replace(recipe_to_resume(parts[role], name) or RECIPES[name], **changes)
             train_in_stages(stage, parts[role], stages, changes, train)
     train(recipe, folder, parts)
