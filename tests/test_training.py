@@ -19,7 +19,7 @@ from deglare.data.layouts import open_dataset
 from deglare.networks.mobilenet_detector import FrozenDepthwise
 from deglare.networks.storage import ARCHITECTURES, describe, read_tensors, write_tensors
 from deglare.training import loop
-from deglare.training.batches import DataSetBatches
+from deglare.training.dataset_batches import DataSetBatches
 from deglare.training.muon import Muon
 from deglare.training.recipes import RECIPES
 from deglare.weights.catalog import SHIPPED, locate

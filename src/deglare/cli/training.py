@@ -25,10 +25,11 @@ Amount = Annotated[int | None, Option(help="Instead of the recipe's.")]
 @dataclass
 class Reporter:
     bar: "Progress"
+    prefix: str
     steps: int = 0
 
     def started(self, description: str, done: int, steps: int) -> None:
-        say(f"training on {description}" + (f"; resuming after step {done}" if done else ""))
+        say(f"{self.prefix}training on {description}" + (f"; resuming after step {done}" if done else ""))
         self.steps = steps
         self.bar.add_task("Training", total=steps, completed=done)
 
@@ -97,14 +98,12 @@ def train(
 
     def run(recipe: "Recipe", folder: Path, parts: Mapping[str, Path]) -> None:
         is_last = folder == output
-        if not is_last:
-            say(f"stage {recipe.name}")
         with progress_bar() as bar:
             loop.train(
                 recipe,
                 folder,
                 Sources(data, pairs or (), validate if is_last else None),
-                Reporter(bar),
+                Reporter(bar, "" if is_last else f"stage {recipe.name}: "),
                 parts=parts,
                 start=network if is_last else None,
                 device=device,

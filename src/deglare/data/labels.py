@@ -65,7 +65,7 @@ class Photo:
                 raise DataError(f"{self.region_file}: is not the size of {self.path}")
             regions[levels > 63], regions[levels > 191] = NOT_GLARE, GLARE
         for spot in self.spots:
-            if not (0 <= spot.y < len(regions) and 0 <= spot.x < regions.shape[1]):
+            if not (0 <= spot.y < pixels.shape[0] and 0 <= spot.x < pixels.shape[1]):
                 raise DataError(f"{self.path}: has no pixel at x {spot.x}, y {spot.y}")
             if regions[spot.y, spot.x] == UNKNOWN:
                 _outline(spot, pixels, regions)

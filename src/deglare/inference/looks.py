@@ -62,9 +62,8 @@ def close_ups(model: Model, source: Source, force: Pixels | None, thorough: bool
             for axis, (seen, length) in enumerate(zip(tile.seen, source.size, strict=True)):
                 lines = np.moveaxis(look.correction[EFFECT], axis + 1, -1)
                 places = np.linspace(seen.start, seen.stop, lines.shape[-1])
-                inside = [
-                    places - seen.start if seen.start else length,
-                    seen.stop - places if seen.stop < length else length,
-                ]
-                lines *= np.minimum(np.minimum(*inside) / context, 1)
+                if seen.start > 0:
+                    lines *= np.minimum((places - seen.start) / context, 1)
+                if seen.stop < length:
+                    lines *= np.minimum((seen.stop - places) / context, 1)
             yield look

@@ -15,7 +15,7 @@ from deglare.media.picture import Planes
 from deglare.weights.catalog import DEFAULT, SHIPPED, locate
 
 VIEW, EFFECT = slice(0, 3), slice(3, None)
-PROBABILITY, SUPPORT = 8, 9
+SLOPE, OFFSET, PROBABILITY, SUPPORT = 3, slice(4, 7), 8, 9
 """Channels of a packed `networks.upsampler.Correction`."""
 FORCE, LEAST, IGNORED = range(3)
 """Channels of a guided model's `marks`."""

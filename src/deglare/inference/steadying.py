@@ -7,7 +7,7 @@ averaged only where the scene holds still.
 import cv2
 import numpy as np
 
-from deglare.inference.model import EFFECT, VIEW
+from deglare.inference.model import EFFECT, OFFSET, SLOPE, VIEW
 from deglare.media.picture import Planes
 
 GUIDE_MEMORY = 0.93
@@ -44,7 +44,7 @@ class Steadier:
         flow = self._flow.calc(now, before, None)  # type: ignore[call-overload]
         places = flow + np.dstack(np.meshgrid(*map(np.arange, size))).astype(np.float32)
         moved, moved_guide = (
-            cv2.remap(layer, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+            cv2.remap(layer, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             for layer in (before, cv2.resize(guide[0], size))
         )
         if cv2.absdiff(moved, now).mean() > CUT_CHANGE * 255:
@@ -64,9 +64,11 @@ class Steadier:
             noise = min(float(np.quantile(change, 0.7)), MOST_NOISE)
             movement = (change / np.float32(3.5 * noise + 0.002) - 1).clip(0, 1)
             memory = CORRECTION_MEMORY * (1 - cv2.dilate(movement, np.ones((5, 5)))) * (movement.mean() < 0.5)
-            correction[EFFECT] += cv2.resize(memory, (width, height)) * (last[EFFECT] - correction[EFFECT])
+            # The glare is what is averaged, so that a fill keeps the frame's own noise, like its surroundings.
+            last[OFFSET] += last[SLOPE] * (last[VIEW] - correction[VIEW])
             # Otherwise a highlight that has gone would be worked on for ever.
-            correction[EFFECT] *= np.abs(correction[EFFECT]) > 1e-4
+            last[EFFECT] *= np.abs(last[EFFECT]) > 1e-4
+            correction[EFFECT] += cv2.resize(memory, (width, height)) * (last[EFFECT] - correction[EFFECT])
             cells += memory * (scene - cells)
-        self._past = correction, guide, cells
+        self._past = correction.copy(), guide, cells
         return correction

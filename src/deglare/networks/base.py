@@ -40,7 +40,7 @@ def extent_from(image: Tensor, diffuse: Tensor) -> Tensor:
 
 def imagenet_normalised(image: Tensor) -> Tensor:
     mean, deviation = image.new_tensor(IMAGENET).view(2, 3, 1, 1)
-    return (image - mean) / deviation
+    return image.sub(mean).div(deviation)
 
 
 def resized(maps: Tensor, height: int, width: int, *, antialias: bool = False) -> Tensor:

@@ -30,5 +30,5 @@ def cuda_problem() -> str | None:
 def has_bfloat16(device: torch.device) -> bool:
     """Whether it computes in bfloat16 natively."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(False)
+        return bool(torch.cuda.is_bf16_supported(False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -54,7 +54,8 @@ class DinoFillNet(DinoHead):
         own = super().forward(image, tokens)
         if self.partner is None:
             return own
-        return Prediction(*((a + b) / 2 for a, b in zip(own, self.partner(image, tokens), strict=True)))
+        fields = zip(own, self.partner(image, tokens), strict=True)
+        return Prediction(*((a + b) / 2 for a, b in fields if a is not None))
 
     def features(self, image: Tensor) -> Tensor:
         tokens: Tensor = self.backbone(image)

@@ -30,7 +30,7 @@ class FrozenDepthwise(torch.autograd.Function):
         return functional.conv2d(maps, weight, bias, stride, weight.shape[2] // 2, groups=len(weight))
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         weight, stride = context.weight.flip(2, 3).to(gradient.dtype), context.stride
         if stride > 1:
             spread = gradient.new_zeros(context.shape).contiguous(memory_format=torch.channels_last)
@@ -47,7 +47,7 @@ def _normalised(maps: Tensor, layer: nn.Conv2d, norm: nn.BatchNorm2d) -> Tensor:
     scale = norm.weight * (variance + norm.eps).rsqrt()
     weight, bias = layer.weight * scale.view(-1, 1, 1, 1), norm.bias - mean * scale
     if layer.groups > 1:
-        result: Tensor = FrozenDepthwise.apply(maps, weight, bias, layer.stride[0])
+        result: Tensor = FrozenDepthwise.apply(maps, weight, bias, layer.stride[0])  # type: ignore[no-untyped-call]
         return result
     return functional.conv2d(maps, weight, bias, layer.stride, layer.padding)
 

@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -99,7 +99,7 @@ class DetectorBatches:
 
     def _cut(self, example: Example, rng: np.random.Generator) -> tuple[Tensor, ...]:
         assert self._cache
-        layers = (*map(_planes, (example.view, example.maps)), self._cache.of(example.view)[0])
+        layers = (_planes(example.view), _planes(example.maps), self._cache.of(example.view)[0])
         token = len(example.view) // layers[2].shape[1]
         side = min(self._recipe.crop_size, 256) // token
         top, left = (int(rng.integers(length - side + 1)) for length in layers[2].shape[1:])
@@ -117,7 +117,7 @@ class DetectorBatches:
         centre = sides / 2 + rng.uniform(-0.55, 0.55, 2) * np.abs(sides - size / np.abs(zoom))
         border = cv2.BORDER_CONSTANT if rng.random() < 0.3 else cv2.BORDER_REFLECT
 
-        def warped(layer: NDArray[np.generic], step: int) -> NDArray[np.generic]:
+        def warped(layer: NDArray[Any], step: int) -> NDArray[Any]:
             shift = centre / step - 0.5 - turn @ np.full(2, size / step / 2 - 0.5)
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             return cv2.warpAffine(layer, np.c_[turn, shift], (size // step,) * 2, None, flags, border)
@@ -162,5 +162,5 @@ class DetectorBatches:
         return Report({f"held_out/{name}": float(value) for name, value in figures.items()})
 
 
-def _planes(pixels: NDArray[np.generic]) -> Tensor:
+def _planes(pixels: NDArray[Any]) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(pixels)).permute(2, 0, 1)

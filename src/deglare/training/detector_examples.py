@@ -97,7 +97,7 @@ def real_examples(corpus: Corpus, *, unlabelled: bool) -> Iterator[Example]:
 def synthetic_examples(corpus: Corpus, count: int, seed: int, device: torch.device) -> Iterator[Example]:
     # Over photos that hold glare, rendered glare alone would be marked, and real glare called clean.
     backdrops = [photo for photo in corpus.photos if photo.glare_free and not photo.is_held_out]
-    synthesizer = Synthesizer(Corpus(backdrops or corpus.photos), SHORTEST_SIDE, device)
+    synthesizer = Synthesizer(Corpus(backdrops or corpus.photos), SHORTEST_SIDE, device, clean_weight=1)
     for first in range(0, count, 128):
         pairs = synthesizer.draw(min(128, count - first), seed, first)
         glare, weights = pairs.specular.mean(1).cpu().numpy(), pairs.loss_weight[:, 0].cpu().numpy()

@@ -36,12 +36,10 @@ class LabelledCrops:
     def draw(self, count: int, rng: np.random.Generator) -> Tensor:
         """`count` pairs, as `Pairs` packs them."""
         chosen = rng.choice(len(self.loaders), count, p=self._chances / self._chances.sum())
-        return torch.cat([_as_pair(*self._crop(*self.loaders[number](), rng)).packed for number in chosen])
+        return torch.cat([_as_pair(*self._crop(self.loaders[number], rng)).packed for number in chosen])
 
-    def _crop(
-        self, pixels: NDArray[np.uint8], regions: Regions, rng: np.random.Generator
-    ) -> tuple[NDArray[np.uint8], Regions]:
-        size = self._size
+    def _crop(self, load: Loader, rng: np.random.Generator) -> tuple[NDArray[np.uint8], Regions]:
+        (pixels, regions), size = load(), self._size
         places = np.argwhere(regions == regions.max())
         side = min(round(size * max(regions.shape) / rng.uniform(320, 512)), *regions.shape)
         corner = places[rng.integers(len(places))] - rng.uniform(0.2, 0.8, 2) * side

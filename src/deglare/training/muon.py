@@ -1,6 +1,6 @@
 """Muon (Jordan et al. 2024) for convolution kernels.
 
-PyTorch's own takes only matrices and computes in bfloat16, which most CPUs emulate slowly.
+PyTorch's own takes only matrices and always computes in bfloat16, which most CPUs emulate slowly.
 """
 
 from collections.abc import Iterable

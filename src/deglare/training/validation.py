@@ -9,7 +9,7 @@ from deglare.data.pairs import Pairs
 from deglare.errors import DataError
 from deglare.networks.base import Network
 from deglare.networks.predictor import predictor_for
-from deglare.training.batches import pack_sample
+from deglare.training.dataset_batches import pack_sample
 
 MAX_PAIRS, MAX_SIDE = 48, 384
 

@@ -81,8 +81,9 @@ class FillObjective(Objective[Pairs]):
 
     def _guide(self, logit: Tensor, truth: Tensor, loss_weight: Tensor) -> Tensor:
         """A detector must cover all glare, and may spill a little."""
-        glare = functional.adaptive_max_pool2d(truth, logit.shape[2:])
-        other = functional.adaptive_avg_pool2d(loss_weight, logit.shape[2:]) * (1 - grow(glare, 5))
+        size = logit.shape[2], logit.shape[3]
+        glare = functional.adaptive_max_pool2d(truth, size)
+        other = functional.adaptive_avg_pool2d(loss_weight, size) * (1 - grow(glare, 5))
         missed = (glare * functional.softplus(-logit)).sum() / (glare.sum() + 10)
         return self.detection_weight * (0.5 * missed + 2 * (other * functional.softplus(logit)).mean())
 
