@@ -64,7 +64,7 @@ class Steadier:
             noise = min(float(np.quantile(change, 0.7)), MOST_NOISE)
             movement = (change / np.float32(3.5 * noise + 0.002) - 1).clip(0, 1)
             memory = CORRECTION_MEMORY * (1 - cv2.dilate(movement, np.ones((5, 5)))) * (movement.mean() < 0.5)
-            # The glare is what is averaged, so that a fill keeps the frame's own noise, like its surroundings.
+            # The glare is what is averaged, so that a fill keeps the frame's own noise.
             last[OFFSET] += last[SLOPE] * (last[VIEW] - correction[VIEW])
             # Otherwise a highlight that has gone would be worked on for ever.
             last[EFFECT] *= np.abs(last[EFFECT]) > 1e-4
