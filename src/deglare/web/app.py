@@ -1,9 +1,9 @@
 """The routes, and the queue in front of them."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from threading import Lock
 
 import anyio
 from starlette.applications import Starlette
@@ -16,16 +16,29 @@ from starlette.types import ASGIApp, Scope
 
 from deglare.device import Device
 from deglare.errors import DeglareError, ModelError, OptionError, TooLargeError
-from deglare.extras import has_extra
-from deglare.inference.remover import Remover
+from deglare.files import IMAGE_SUFFIXES
 from deglare.media.picture import pixel_limit
-from deglare.web import answers
+from deglare.web import answers, page_answers
 from deglare.web.guard import Guard
 from deglare.web.limits import Limits
-from deglare.web.uploads import Upload, read_upload, upload_folder
-from deglare.weights.catalog import SHIPPED
+from deglare.web.models import Models
+from deglare.web.shelf import Shelf
+from deglare.web.uploads import Form, read_upload, upload_folder
+from deglare.web.work import Work
 
-Answer = Callable[[answers.Work], Response]
+Answer = Callable[[Work], Response]
+MASKED, MARKED = ("image", "within", "force"), ("image", "marks")
+ENDPOINTS: dict[str, tuple[Answer, Form]] = {
+    "/api/remove": (answers.remove, Form(MASKED, ("model", "strength", "upright"))),
+    "/api/detect": (answers.detect, Form(MASKED, ("model", "threshold", "dilate", "soft", "json"))),
+    "/page/preview": (page_answers.preview, Form(MARKED, ("model", "keep"))),
+    "/page/correct": (page_answers.correct, Form(("marks",), ("token",))),
+    "/page/pick": (page_answers.pick, Form((), ("token", "x", "y", "reach"))),
+    "/page/forget": (page_answers.forget, Form((), ("token",))),
+    "/page/result": (page_answers.result, Form(MARKED, ("model", "strength"))),
+    "/page/masks": (page_answers.masks, Form(MARKED, ("model",))),
+    "/page/labels": (page_answers.labels, Form(MARKED, ())),
+}
 PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 
@@ -41,52 +54,56 @@ class Page(StaticFiles):
 
 class Service:
     def __init__(self, model: str, device: Device, limits: Limits) -> None:
-        self._device, self._limits = device, limits
-        # A client chooses among names, so it can never make the server open a path.
-        self._default = model if model in SHIPPED else "custom"
-        self._removers = {self._default: Remover(model, device)}
-        usable = (name for name, shipped in SHIPPED.items() if not shipped.extra or has_extra(shipped.extra))
-        self._models = list(dict.fromkeys([self._default, *usable]))
-        self._loading, self._workers, self._admitted = Lock(), anyio.CapacityLimiter(limits.workers), 0
+        self._limits, self._models, self._shelf = limits, Models(model, device), Shelf(limits)
+        self._workers, self._admitted = anyio.CapacityLimiter(limits.workers), 0
 
     async def describe(self, _: Request) -> Response:
-        limits = self._limits
         return JSONResponse(
-            {"models": self._models, "upload_mb": limits.upload_mb, "megapixels": limits.megapixels}
+            {
+                "models": self._models.usable,
+                "catalog": self._models.catalog,
+                "suffixes": sorted(IMAGE_SUFFIXES),
+                "upload_mb": self._limits.upload_mb,
+                "megapixels": self._limits.megapixels,
+            }
         )
 
-    def endpoint(self, answer: Answer, *fields: str) -> Callable[[Request], Awaitable[Response]]:
+    def endpoint(self, answer: Answer, takes: Form) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:
             if self._admitted >= self._limits.queue:
                 raise HTTPException(503, "the server is busy; try again in a moment", {"Retry-After": "1"})
             self._admitted += 1
             try:
                 with upload_folder() as folder:
-                    upload = await read_upload(request, folder, self._limits, ("model", *fields))
-                    return await anyio.to_thread.run_sync(self._answer, answer, upload, limiter=self._workers)
+                    upload = await read_upload(request, folder, self._limits, takes)
+                    return await self._while_wanted(request, answer, Work(upload, self._models, self._shelf))
             finally:
                 self._admitted -= 1
 
         return respond
 
-    def _answer(self, answer: Answer, upload: Upload) -> Response:
+    async def _while_wanted(self, request: Request, answer: Answer, work: Work) -> Response:
+        async def watch() -> None:
+            while (await request.receive())["type"] != "http.disconnect":
+                pass
+            work.abandoned.set()
+
+        watcher = asyncio.create_task(watch())
+        try:
+            return await anyio.to_thread.run_sync(self._answer, answer, work, limiter=self._workers)
+        finally:
+            watcher.cancel()
+
+    def _answer(self, answer: Answer, work: Work) -> Response:
         pixel_limit.set(min(self._limits.megapixels * 10**6, pixel_limit.get()))
         try:
-            return answer(answers.Work(upload, self._remover(upload.fields.get("model", self._default))))
+            return answer(work)
         except DeglareError as error:
             # The client knows its own file's name, and has no business with this machine's.
-            message = str(error).replace(str(upload.image), upload.name)
-            raise type(error)(message.replace(f"{upload.image.parent}{os.sep}", "")) from error
+            message = str(error).replace(str(work.upload.image), work.upload.name)
+            raise type(error)(message.replace(f"{work.upload.folder}{os.sep}", "")) from error
         except MemoryError as error:
             raise HTTPException(503, "the server has not enough memory for this picture") from error
-
-    def _remover(self, name: str) -> Remover:
-        if name not in self._models:
-            raise OptionError(f"unknown model {name[:40]!r}; choose from: {', '.join(self._models)}")
-        if name not in self._removers:
-            with self._loading:
-                self._removers[name] = self._removers.get(name) or Remover(name, self._device)
-        return self._removers[name]
 
 
 async def _explain(_: Request, error: Exception) -> Response:
@@ -101,13 +118,7 @@ async def _explain(_: Request, error: Exception) -> Response:
 def make_app(model: str, device: Device, limits: Limits, *, local: bool) -> ASGIApp:
     service = Service(model, device, limits)
     routes = [
-        Route("/api/remove", service.endpoint(answers.remove, "strength", "upright"), methods=["POST"]),
-        Route(
-            "/api/detect",
-            service.endpoint(answers.detect, "threshold", "dilate", "soft", "json"),
-            methods=["POST"],
-        ),
-        Route("/page/preview", service.endpoint(answers.preview), methods=["POST"]),
+        *(Route(path, service.endpoint(*entry), methods=["POST"]) for path, entry in ENDPOINTS.items()),
         Route("/api/info", service.describe),
         Mount("/", Page(directory=Path(__file__).with_name("static"), html=True)),
     ]

@@ -11,3 +11,7 @@ class Limits:
     """Requests that are uploading, waiting or running."""
     workers: int = 2
     upload_seconds: float = 120
+    kept: int = 4
+    """Pictures that stay in memory for the page to correct."""
+    kept_seconds: float = 600
+    """Since such a picture was last used."""

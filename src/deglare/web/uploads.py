@@ -17,16 +17,31 @@ from starlette.types import Message
 from deglare.errors import OptionError
 from deglare.web.limits import Limits
 
-FILES = ("image", "within")
+
+@dataclass(frozen=True)
+class Form:
+    """The names that an endpoint takes. If `image` is among its files, it must be given."""
+
+    files: tuple[str, ...]
+    fields: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Upload:
-    image: Path
-    within: Path | None
+    folder: Path
+    files: dict[str, Path]
     name: str
     """As the client gave it. It is shown and sent back, and never becomes a path."""
     fields: dict[str, str]
+
+    @property
+    def image(self) -> Path:
+        return self.folder / "image"
+
+    def whole_number(self, name: str) -> int:
+        if not (value := self.number(name, 0)).is_integer():
+            raise OptionError(f"{name} must be a whole number, not {value}")
+        return int(value)
 
     def number(self, name: str, default: float) -> float:
         try:
@@ -55,7 +70,7 @@ def upload_folder() -> Iterator[Path]:
             raise
 
 
-async def read_upload(request: Request, folder: Path, limits: Limits, fields: tuple[str, ...]) -> Upload:
+async def read_upload(request: Request, folder: Path, limits: Limits, takes: Form) -> Upload:
     too_large = HTTPException(413, f"the upload is over this server's limit of {limits.upload_mb} MB")
     room = limits.upload_mb * 10**6
     if int(request.headers.get("content-length", 0)) > room:
@@ -72,32 +87,32 @@ async def read_upload(request: Request, folder: Path, limits: Limits, fields: tu
     try:
         with anyio.fail_after(limits.upload_seconds):
             form = await Request(request.scope, receive).form(
-                max_files=len(FILES), max_fields=16, max_part_size=1024
+                max_files=len(takes.files), max_fields=16, max_part_size=1024
             )
     except (TimeoutError, ClientDisconnect) as error:
         raise HTTPException(408, "the upload did not arrive in time") from error
     except ValueError as error:
         raise HTTPException(400, "the body is not valid multipart/form-data") from error
     try:
-        return await anyio.to_thread.run_sync(_store, form, dict(request.query_params), folder, fields)
+        return await anyio.to_thread.run_sync(_store, form, dict(request.query_params), folder, takes)
     finally:
         await form.close()
 
 
-def _store(form: FormData, query: dict[str, str], folder: Path, fields: tuple[str, ...]) -> Upload:
+def _store(form: FormData, query: dict[str, str], folder: Path, takes: Form) -> Upload:
     image = form.get("image")
-    if not isinstance(image, UploadFile):
+    if "image" in takes.files and not isinstance(image, UploadFile):
         raise OptionError("send the picture as the file field 'image' of a multipart form")
     given = query | {name: value for name, value in form.items() if isinstance(value, str)}
     files = {name: value for name, value in form.items() if isinstance(value, UploadFile)}
-    for name in (*given.keys() - set(fields), *files.keys() - set(FILES)):
-        raise OptionError(
-            f"unknown field {name[:40]!r}; give the files {', '.join(FILES)} or {', '.join(fields)}"
-        )
+    for name in (*given.keys() - set(takes.fields), *files.keys() - set(takes.files)):
+        known = f"the files {', '.join(takes.files)} or " * bool(takes.files) + ", ".join(takes.fields)
+        raise OptionError(f"unknown field {name[:40]!r}; give {known.removesuffix(' or ')}")
     if len(form.multi_items()) != len(form):
         raise OptionError("a field is given twice; send one picture in each request")
     for name, file in files.items():
         with (folder / name).open("wb") as stored:
             shutil.copyfileobj(file.file, stored)
-    name = (image.filename or "").replace("\\", "/").rpartition("/")[2] or "image"
-    return Upload(folder / "image", folder / "within" if "within" in files else None, name[-200:], given)
+    named = files["image"].filename if "image" in files else None
+    name = (named or "").replace("\\", "/").rpartition("/")[2] or "image"
+    return Upload(folder, {each: folder / each for each in files}, name[-200:], given)

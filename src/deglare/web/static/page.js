@@ -1,192 +1,103 @@
-// The list of pictures and the controls. Names and messages reach the page only as text.
+// Joins the parts of the page.
 
-import { Viewer, paintStrokes } from "./viewer.js";
-import { zip } from "./zip.js";
+import { info } from "./api.js";
+import { Batch } from "./batch.js";
+import { pictureSettings, showControls, viewSettings } from "./controls.js";
+import { $, onPress, tell, write } from "./dom.js";
+import { Downloads } from "./downloads.js";
+import { Gestures } from "./gestures.js";
+import { onFiles } from "./intake.js";
+import { Layers } from "./layers.js";
+import { List, describe } from "./list.js";
+import { listModels } from "./models.js";
+import { Picture } from "./picture.js";
+import { release } from "./previews.js";
+import * as products from "./products.js";
+import { Viewer } from "./viewer.js";
 
-const $ = (id) => document.getElementById(id);
-const LAYERS = ["before", "specular", "mask", "clipped"];
-const HINTS = {
-  brush: "Paint what must stay as it is. On the picture, arrow keys move the brush and Space paints.",
-  clipped: "Amber: the sensor saturated, so any fill there is a guess.",
-  zoom: "Drag the picture, or use the arrow keys on it, to move around.",
-};
-const pictures = [];
-let current, info, previewing = false, saving = null, turn = 0;
-
-const settings = () => ({
-  layer: document.querySelector("[name=layer]:checked").value,
-  strength: $("strength").value / 100,
-  split: $("split").value / 100,
-  size: Number($("size").value),
-  zoom: $("zoom").checked,
-  brush: $("brush").checked,
-});
-const viewer = new Viewer($("view"), settings, refresh, (share) => ($("split").value = share * 100));
-
-async function post(path, fields) {
-  const body = new FormData();
-  for (const [name, value] of Object.entries(fields)) if (value !== null) body.append(name, value);
-  for (let tries = 30; ; tries--) {
-    const response = await fetch(path, { method: "POST", body }).catch(() => {
-      throw new Error("The file could not be sent. Is deglare serve still running, and the file still there?");
-    });
-    if (response.ok) return response;
-    if (!response.headers.has("Retry-After") || !tries) {
-      const reply = await response.json().catch(() => ({}));
-      throw new Error(reply.error ?? "The server failed on this picture.");
-    }
-    await new Promise((resume) => setTimeout(resume, 1000));
-  }
-}
-
-function add(files) {
-  for (const file of files) {
-    const picture = { file, strokes: [], button: document.createElement("button"), note: document.createElement("small") };
-    picture.button.append(file.name, picture.note);
-    picture.button.onclick = () => select(picture);
-    $("list").appendChild(document.createElement("li")).append(picture.button);
-    pictures.push(picture);
-  }
-  if (files.length) select(pictures.at(-files.length));
-}
-
-const waiting = (picture) => picture.model !== $("model").value;
-
-async function previewWaiting() {
-  if (previewing || !info) return;
-  previewing = true;
-  for (let picture; (picture = [current, ...pictures].find((each) => each && waiting(each))); ) {
-    const model = $("model").value;
-    try {
-      if (picture.file.size > info.upload_mb * 1e6) {
-        throw new Error(`${picture.file.name} is over this server's limit of ${info.upload_mb} MB.`);
-      }
-      const response = await post("page/preview", { image: picture.file, model });
-      Object.assign(picture, { share: Number(response.headers.get("Glare-Share")), error: null });
-      const layers = await response.formData();
-      // Layers are large, so only the picture on show keeps its own.
-      if (picture === current) picture.layers = layers;
-    } catch (error) {
-      picture.error = error.message;
-    }
-    picture.model = model;
-    if (picture === current && !picture.error && !picture.layers) picture.model = null;
-    if (picture === current) await display();
-    refresh();
-  }
-  previewing = false;
-}
-
-async function display() {
-  const picture = current, ticket = ++turn;
-  let layers = null;
-  if (picture.layers && !picture.error) {
-    try {
-      const bitmaps = await Promise.all(LAYERS.map((name) => createImageBitmap(picture.layers.get(name))));
-      layers = Object.fromEntries(LAYERS.map((name, number) => [name, bitmaps[number]]));
-      picture.size = [layers.before.width, layers.before.height];
-    } catch {
-      picture.error = "This picture is too large for the browser to show. The deglare command can take it.";
-    }
-  }
-  if (ticket === turn) viewer.show(layers, picture.strokes);
-}
-
-function select(picture) {
-  if (picture !== current) {
-    if (current) current.layers = null;
-    current = Object.assign(picture, { model: null });
-    display();
-  } else if (picture.error) picture.model = null;
-  $("error").textContent = "";
-  refresh();
-  previewWaiting();
-}
-
-function describe(picture) {
-  if (waiting(picture)) return "Working…";
-  if (picture.error) return picture.error;
-  if (!picture.share) return "No glare found";
-  return `Glare on ${picture.share < 0.001 ? "under 0.1" : (picture.share * 100).toFixed(1)}% of the picture`;
-}
+const INVITATION = $("notice").textContent;
+const batch = new Batch(refresh), layers = new Layers(refresh);
+const list = new List(batch), downloads = new Downloads(batch), viewer = new Viewer($("view"), viewSettings);
+let catalog = [], toldProblem = null;
 
 function refresh() {
-  const { layer, zoom, brush } = settings();
-  for (const picture of pictures) {
-    picture.note.textContent = describe(picture);
-    picture.button.classList.toggle("failed", Boolean(picture.error));
-    picture.button.setAttribute("aria-current", picture === current);
-  }
-  const left = pictures.filter(waiting).length, shown = Boolean(current?.layers && !current.error);
-  const [done, total] = saving ?? [pictures.length - left, pictures.length];
-  $("progress").hidden = done === total;
-  if (done) Object.assign($("progress"), { max: total, value: done });
-  else $("progress").removeAttribute("value");
-  $("status").textContent = done < total ? `${saving ? "Saving" : "Working on"} picture ${done + 1} of ${total}…` : "";
-  $("notice").hidden = shown;
+  const { current } = batch;
+  layers.show(current, viewSettings().layer);
+  const error = layers.shown?.error, shown = error ? null : layers.shown;
+  showControls(batch, downloads.progress, catalog);
+  list.draw();
+  $("notice").hidden = Boolean(shown);
   $("compare").hidden = !shown;
-  if (current) $("notice").textContent = describe(current);
-  $("save").disabled = !shown || Boolean(saving);
-  $("save-all").disabled = Boolean(saving) || left > 0 || !pictures.some((picture) => !picture.error);
-  $("undo").disabled = !current?.strokes.length;
-  $("strength-shown").textContent = `${$("strength").value}%`;
-  $("hint").textContent = brush ? HINTS.brush : (HINTS[layer] ?? (zoom ? HINTS.zoom : ""));
+  write($("notice"), error ?? (current ? (current.halted ? describe(current) : "Working…") : INVITATION));
+  $("view").ariaBusy = layers.loading || Boolean(current?.pending);
+  // An older preview is still on show, so the notice cannot say it.
+  if (shown && current.problem && current.problem !== toldProblem) tell((toldProblem = current.problem).message, true);
+  viewer.show(shown);
+}
+
+function edit(change) {
+  if (batch.current) change(batch.current);
+  batch.update();
+}
+
+function slide(share) {
+  $("split").value = share * 100;
   viewer.draw();
 }
 
-function protection({ strokes, size }) {
-  if (!strokes.length) return null;
-  const canvas = new OffscreenCanvas(...size), pen = canvas.getContext("2d");
-  pen.fillStyle = "#fff";
-  pen.fillRect(0, 0, ...size);
-  paintStrokes(pen, strokes, "#000");
-  return canvas.convertToBlob();
-}
+new Gestures(viewer, {
+  edited: () => batch.update(),
+  slid: slide,
+  zoomed: () => ($("zoom").checked = viewer.camera.zoom === 1),
+});
 
-async function save(chosen, asArchive) {
-  const options = { model: $("model").value, strength: settings().strength, upright: true }, files = [];
-  $("error").textContent = "";
-  try {
-    for (const picture of chosen) {
-      saving = [files.length, chosen.length];
-      refresh();
-      const response = await post("api/remove", { image: picture.file, within: await protection(picture), ...options });
-      const name = decodeURIComponent(response.headers.get("Content-Disposition").split("UTF-8''")[1]);
-      // Another name, so that saving beside the original cannot replace it.
-      files.push(new File([await response.blob()], name.replace(/(\.[^.]*)$/, "-deglared$1")));
-    }
-    const file = asArchive ? await zip(files) : files[0];
-    const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: file.name });
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  } catch (error) {
-    $("error").textContent = error.message;
+onFiles((found) => {
+  const added = found.map(({ file, folder }) => new Picture(file, folder, pictureSettings()));
+  batch.pictures = batch.pictures.concat(added);
+  batch.current = added[0] ?? batch.current;
+  batch.update();
+});
+
+document.oninput = ({ target }) => {
+  if (target.id === "model" || target.id === "strength") batch.current?.set(pictureSettings());
+  if (target.id === "zoom") viewer.camera.zoom = target.checked ? 1 : null;
+  if (target.name === "tool") {
+    batch.correcting = target.value !== "look";
+    // A correction would not show on the half with the original.
+    if (batch.correcting) slide(0);
   }
-  saving = null;
-  refresh();
-}
-
-$("add").onclick = () => $("files").click();
-$("files").onchange = () => {
-  add([...$("files").files]);
-  $("files").value = "";
+  batch.update();
 };
-document.ondragover = (event) => event.preventDefault();
-document.ondrop = (event) => {
+document.onkeydown = (event) => {
+  const key = event.key.toLowerCase();
+  if (key === "escape") tell("");
+  if (!(event.ctrlKey || event.metaKey) || event.altKey || !["z", "y"].includes(key)) return;
   event.preventDefault();
-  add([...event.dataTransfer.files]);
+  edit((picture) => (key === "y" || event.shiftKey ? picture.redo() : picture.undo()));
 };
-document.onpaste = (event) => add([...event.clipboardData.files]);
-document.oninput = refresh;
-$("model").onchange = previewWaiting;
-$("undo").onclick = () => {
-  current.strokes.pop();
-  refresh();
-};
-$("save").onclick = () => save([current], false);
-$("save-all").onclick = () => save(pictures.filter((picture) => !picture.error), true);
+$("controls").onsubmit = (event) => event.preventDefault();
+onPress("undo", () => edit((picture) => picture.undo()));
+onPress("redo", () => edit((picture) => picture.redo()));
+onPress("apply-all", () => edit((current) => batch.pictures.forEach((picture) => picture.set(current))));
+onPress("only-after", () => slide(0));
+onPress("only-before", () => slide(1));
+onPress("dismiss", () => tell(""));
+onPress("cancel", () => {
+  downloads.cancel();
+  for (const picture of batch.pictures) picture.cancelled ||= picture.pending;
+  batch.update();
+});
+onPress("save", () => downloads.save(products.result, [batch.current]));
+onPress("save-all", () => downloads.save(products.result, batch.pictures, "deglared.zip"));
+onPress("save-masks", () => downloads.save(products.masks, batch.pictures, "masks.zip"));
+onPress("save-labels", () => downloads.save(products.labels, batch.pictures.filter(({ marks }) => marks.length), "labels.zip"));
 
-info = await (await fetch("api/info")).json();
-$("model").append(...info.models.map((name) => new Option(name)));
+addEventListener("beforeunload", (event) => {
+  if (downloads.progress || batch.pictures.some((picture) => picture.unsaved)) event.preventDefault();
+});
+addEventListener("pagehide", () => batch.pictures.forEach(release));
+
 refresh();
-previewWaiting();
+({ catalog } = await info);
+listModels(catalog);
+refresh();

@@ -1,153 +1,95 @@
 // Draws one picture's layers. Only the visible part is ever composed, so a slider answers at once at any size.
 
-const TINTS = { mask: "#ff00a0", clipped: "#ffb000" };
-const KEY_STEP = 12;
+import { Camera } from "./camera.js";
+import { $, write } from "./dom.js";
+import { paint } from "./marks.js";
 
-export function paintStrokes(pen, strokes, colour) {
-  Object.assign(pen, { strokeStyle: colour, lineCap: "round", lineJoin: "round" });
-  for (const { width, points } of strokes) {
-    pen.lineWidth = width;
-    pen.beginPath();
-    // A stroke of no length would draw nothing.
-    pen.moveTo(points[0].x - 0.01, points[0].y);
-    for (const { x, y } of points) pen.lineTo(x, y);
-    pen.stroke();
-  }
-}
+const TINTS = { mask: "#ff00a0", clipped: "#ffb000", guessed: "#00c8ff" };
+const TITLES = { result: "After", specular: "Specular layer", mask: "Mask", clipped: "Clipped", guessed: "Guessed" };
+const TAG_ROOM = 70;
 
 export class Viewer {
-  // `settings` gives the controls' values. `changed` hears of a new stroke, and `slid` of a dragged divider.
-  constructor(canvas, settings, changed, slid) {
-    Object.assign(this, { canvas, settings, changed, slid, scratch: new OffscreenCanvas(1, 1) });
+  camera = new Camera();
+  // What `Layers` has decoded, the stroke that is being drawn, and the brush's place in the picture.
+  shown = null;
+  stroke = null;
+  cursor = null;
+  #scratch = new OffscreenCanvas(1, 1);
+
+  // `settings` gives the controls' values.
+  constructor(canvas, settings) {
+    Object.assign(this, { canvas, settings });
     new ResizeObserver(() => this.draw()).observe(canvas);
-    canvas.onpointerdown = (event) => this.#press(event);
-    canvas.onpointermove = (event) => this.#move(event);
-    canvas.onpointerup = canvas.onpointercancel = () => (this.last = null);
-    canvas.onkeydown = (event) => this.#key(event);
   }
 
-  show(layers, strokes) {
-    if (this.strokes !== strokes) this.centre = this.cursor = null;
-    Object.values(this.layers ?? {}).forEach((layer) => layer.close());
-    Object.assign(this, { layers, strokes });
+  show(shown) {
+    if (shown?.picture !== this.shown?.picture) this.camera.centre = this.cursor = this.stroke = null;
+    this.shown = shown;
     this.draw();
   }
 
   draw() {
-    const { canvas, layers } = this;
+    const { canvas, camera, shown } = this;
     canvas.width = Math.max(1, Math.round(canvas.clientWidth * devicePixelRatio));
     canvas.height = Math.max(1, Math.round(canvas.clientHeight * devicePixelRatio));
-    if (!layers) return;
-    const { layer, strength, split, brush, size } = this.settings();
-    const pen = this.#placed(canvas.getContext("2d"));
-    const { width, height } = layers.before;
-    pen.drawImage(layers.before, 0, 0);
+    $("before-tag").hidden = $("after-tag").hidden = true;
+    if (!shown) return;
+    camera.aim(canvas, shown.before);
+    const { split, strokes, tool, size } = this.settings();
+    const pen = camera.placed(canvas.getContext("2d")), line = devicePixelRatio / camera.scale;
+    const divider = camera.visible.left + camera.visible.width * split, drawing = this.stroke ? [this.stroke] : [];
+    pen.drawImage(shown.before, 0, 0);
+    this.#drawAfter(pen, divider, [...shown.picture.marks, ...drawing]);
+    const marks = [...(strokes ? shown.picture.marks : []), ...drawing];
+    if (marks.length) this.#overlay(pen, 0.35, "source-over", (sheet) => paint(sheet, marks));
+    pen.fillStyle = "#fff";
+    if (split > 0 && split < 1) pen.fillRect(divider - line, 0, 2 * line, shown.before.height);
+    this.#placeTags(split);
+    if (tool === "look" || !this.cursor) return;
+    pen.beginPath();
+    pen.arc(this.cursor.x, this.cursor.y, (tool === "click" ? 6 : size / 2) * line, 0, 2 * Math.PI);
+    // In two colours, to be seen on glare as well.
+    for (const [strokeStyle, lineWidth] of [["#000", 3 * line], ["#fff", line]]) {
+      Object.assign(pen, { strokeStyle, lineWidth }).stroke();
+    }
+  }
 
+  #drawAfter(pen, divider, marks) {
+    const { layer, patches, picture, preview, before: { width, height } } = this.shown, tint = TINTS[layer];
     pen.save();
     pen.beginPath();
-    const divider = this.#visible().left + this.#visible().width * split;
     pen.rect(divider, 0, width - divider, height);
     pen.clip();
-    const removal = !TINTS[layer];
-    if (layer !== "result") {
-      pen.fillStyle = removal ? "#000" : "#0009";
-      pen.fillRect(0, 0, width, height);
-    }
-    pen.resetTransform();
-    pen.globalAlpha = removal ? strength : 1;
-    pen.globalCompositeOperation = layer === "result" ? "difference" : "lighter";
-    pen.drawImage(this.#layer(removal ? layers.specular : layers[layer], TINTS[layer]), 0, 0);
+    pen.fillStyle = tint ? "#0009" : "#000";
+    if (layer !== "result") pen.fillRect(0, 0, width, height);
+    this.#overlay(pen, tint ? 1 : picture.strength, layer === "result" ? "difference" : "lighter", (sheet) => {
+      for (const { bitmap, x, y } of patches) sheet.drawImage(bitmap, x, y);
+      sheet.globalCompositeOperation = tint ? "multiply" : "destination-out";
+      if (tint) return Object.assign(sheet, { fillStyle: tint }).fillRect(0, 0, width, height);
+      // Protection needs no network, so it shows before the server has heard of it.
+      const known = new Set(preview.marks);
+      paint(sheet, marks.filter((mark) => mark.kind === "protect" && !known.has(mark)));
+    });
     pen.restore();
-
-    const line = devicePixelRatio / this.scale;
-    pen.fillStyle = "#fff";
-    if (split > 0 && split < 1) pen.fillRect(divider - line, 0, 2 * line, height);
-    if (!brush) return;
-    paintStrokes(pen, this.strokes, "#3ddc8455");
-    if (!this.cursor) return;
-    pen.beginPath();
-    pen.arc(this.cursor.x, this.cursor.y, (size * line) / 2, 0, 2 * Math.PI);
-    Object.assign(pen, { strokeStyle: "#fff", lineWidth: line });
-    pen.stroke();
   }
 
-  #layer(bitmap, tint) {
-    Object.assign(this.scratch, { width: this.canvas.width, height: this.canvas.height });
-    const pen = this.#placed(this.scratch.getContext("2d"));
-    pen.drawImage(bitmap, 0, 0);
-    pen.globalCompositeOperation = tint ? "multiply" : "destination-out";
-    pen.fillStyle = tint;
-    if (tint) pen.fillRect(0, 0, bitmap.width, bitmap.height);
-    else paintStrokes(pen, this.strokes, "#000");
-    return this.scratch;
+  // Lays what `fill` draws over the canvas as one sheet.
+  #overlay(pen, globalAlpha, globalCompositeOperation, fill) {
+    Object.assign(this.#scratch, { width: this.canvas.width, height: this.canvas.height });
+    fill(this.camera.placed(this.#scratch.getContext("2d")));
+    pen.save();
+    pen.resetTransform();
+    Object.assign(pen, { globalAlpha, globalCompositeOperation }).drawImage(this.#scratch, 0, 0);
+    pen.restore();
   }
 
-  // Sets the pen to the picture's own pixels. At 100%, each is one pixel of the screen.
-  #placed(pen) {
-    const { canvas } = this, { width, height } = this.layers.before;
-    this.scale = this.settings().zoom ? 1 : Math.min(canvas.width / width, canvas.height / height);
-    const within = (value, room, side) =>
-      room >= side ? side / 2 : Math.min(Math.max(value ?? side / 2, room / 2), side - room / 2);
-    this.centre = {
-      x: within(this.centre?.x, canvas.width / this.scale, width),
-      y: within(this.centre?.y, canvas.height / this.scale, height),
-    };
-    this.corner = {
-      x: Math.round(canvas.width / 2 - this.centre.x * this.scale),
-      y: Math.round(canvas.height / 2 - this.centre.y * this.scale),
-    };
-    pen.setTransform(this.scale, 0, 0, this.scale, this.corner.x, this.corner.y);
-    return pen;
-  }
-
-  #visible() {
-    const width = Math.min(this.layers.before.width, this.canvas.width / this.scale);
-    return { left: this.centre.x - width / 2, width };
-  }
-
-  #point(event) {
-    const along = (offset, corner) => (offset * devicePixelRatio - corner) / this.scale;
-    return { x: along(event.offsetX, this.corner.x), y: along(event.offsetY, this.corner.y) };
-  }
-
-  #startStroke(point) {
-    this.strokes.push({ width: (this.settings().size * devicePixelRatio) / this.scale, points: [point] });
-    this.changed();
-  }
-
-  #press(event) {
-    if (!this.layers || event.button) return;
-    this.canvas.setPointerCapture(event.pointerId);
-    this.last = this.#point(event);
-    if (this.settings().brush) this.#startStroke(this.last);
-    this.#move(event);
-  }
-
-  #move(event) {
-    const { brush, zoom } = this.settings();
-    if (!this.layers || !(brush || this.last)) return;
-    const point = this.#point(event), { left, width } = this.#visible();
-    if (brush) this.cursor = point;
-    if (brush && this.last) this.strokes.at(-1)?.points.push(point);
-    if (!brush && zoom) this.#pan(this.last.x - point.x, this.last.y - point.y);
-    if (!brush && !zoom) this.slid((point.x - left) / width);
-    this.draw();
-  }
-
-  #pan(x, y) {
-    this.centre = { x: this.centre.x + x, y: this.centre.y + y };
-  }
-
-  #key(event) {
-    const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
-    const { brush } = this.settings(), paints = brush && [" ", "Enter"].includes(event.key);
-    if (!this.layers || !(way || paints)) return;
-    event.preventDefault();
-    const [x, y] = (way ?? [0, 0]).map((sign) => (sign * KEY_STEP * devicePixelRatio) / this.scale);
-    const from = this.cursor ?? this.centre;
-    if (brush) this.cursor = { x: from.x + x, y: from.y + y };
-    if (paints || (brush && event.shiftKey)) this.#startStroke(this.cursor);
-    this.#pan(x * (brush ? 1 : 5), y * (brush ? 1 : 5));
-    this.draw();
+  #placeTags(split) {
+    const { camera } = this, corner = camera.toCanvas({ x: camera.visible.left, y: camera.visible.top });
+    const [left, top, width] = [corner.x, corner.y, camera.visible.width * camera.scale].map((each) => each / devicePixelRatio);
+    write($("after-tag"), TITLES[this.shown.layer]);
+    $("before-tag").hidden = split < 1 && width * split < TAG_ROOM;
+    $("after-tag").hidden = split > 0 && width * (1 - split) < TAG_ROOM;
+    Object.assign($("before-tag").style, { top: `${top}px`, left: `${left}px` });
+    Object.assign($("after-tag").style, { top: `${top}px`, right: `${this.canvas.clientWidth - left - width}px` });
   }
 }

@@ -15,10 +15,11 @@ function checksum(bytes) {
 const short = (...values) => Uint16Array.from(values);
 const long = (...values) => Uint32Array.from(values);
 
-export async function zip(files) {
+export async function zip(files, archiveName) {
   const parts = [], directory = [], taken = new Set(), now = new Date();
   const time = (now.getHours() << 11) | (now.getMinutes() << 5);
   const date = ((now.getFullYear() - 1980) << 9) | ((now.getMonth() + 1) << 5) | now.getDate();
+  if (files.length >= 2 ** 16) throw new Error("One archive cannot hold so many files. Take fewer pictures.");
   let offset = 0;
   for (const file of files) {
     let name = file.name;
@@ -33,5 +34,5 @@ export async function zip(files) {
   }
   const index = new Blob(directory);
   const end = [long(0x06054b50), short(0, 0, files.length, files.length), long(index.size, offset), short(0)];
-  return new File([...parts, index, ...end], "deglared.zip", { type: "application/zip" });
+  return new File([...parts, index, ...end], archiveName, { type: "application/zip" });
 }
