@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from pictures import ball, files_in, load, save
 from PIL import Image, ImageOps
-from serving import serving
+from serving import parts_of, serving
 
 from deglare.media.tags import as_shown, as_stored
 
@@ -98,6 +98,81 @@ def test_bodies_that_are_not_forms_or_have_no_length(client):
 def test_a_files_name_is_never_a_path(client):
     reply = post(client, png(ball()), name="../../up/shot")
     assert reply.headers["Content-Disposition"] == "attachment; filename*=UTF-8''shot.png"
+
+
+@pytest.mark.parametrize("upright", [False, True])
+def test_the_api_takes_force_and_within(client, command, upright):
+    exif, masks = Image.Exif(), np.zeros((2, 96, 128), np.uint8)
+    exif[274], masks[0, 30:60, 40:70], masks[1, :, :60] = 6, 255, 255
+    files = {"image": ("a.png", save("a.png", ball(glare=False) // 2 + ball() // 4, exif=exif).read_bytes())}
+    for name, mask in zip(("force", "within"), masks, strict=True):
+        save(f"{name}.png", mask)
+        files[name] = png(as_shown(mask, 6 if upright else 1))
+    command(
+        "remove", "a.png", "-o", "b.png", "--force", "force.png", "--within", "within.png", "--device", "cpu"
+    )
+    reply = client.post("/api/remove", files=files, data={"upright": str(upright)})
+    assert reply.content == Path("b.png").read_bytes()
+    del files["force"]
+    assert client.post("/api/remove", files=files, data={"upright": str(upright)}).content != reply.content
+
+
+def test_a_format_that_cannot_hold_the_picture_is_named_as_the_client_named_it(client):
+    reply = post(client, png(np.dstack([ball(), np.full((96, 128), 200, np.uint8)])), name="product.jpg")
+    assert reply.status_code == 422
+    assert reply.json()["error"].startswith("product.jpg: JPEG cannot hold an alpha channel")
+
+
+@pytest.mark.parametrize(("name", "pixels"), [("a.ppm", ball()), ("a.pgm", ball()[..., 1])])
+def test_netpbm_with_no_suffix_is_named_for_its_channels(client, command, name, pixels):
+    reply = post(client, save(name, pixels).read_bytes(), name="a")
+    command("remove", name, "-o", "out", "--device", "cpu")
+    assert reply.headers["Content-Disposition"].endswith(name)
+    assert reply.content == Path("out", name).read_bytes()
+
+
+def test_what_a_reply_lacks_of_the_metadata_is_told(client, command):
+    exif = Image.Exif()
+    exif[271] = "Maker"
+    content = save("a.jpg", exif=exif).read_bytes()
+    assert post(client, content, name="a.bmp").headers["Dropped-Metadata"] == "EXIF (not carried into BMP)"
+    assert "Dropped-Metadata" not in post(client, content, name="a.jpg").headers
+
+
+def opened(client):
+    reply = client.post("/page/preview", files={"image": png(ball())}, data={"keep": "true"})
+    return json.loads(parts_of(reply)["facts"])["token"]
+
+
+def test_only_a_few_pictures_are_kept_and_only_for_their_tokens(client, server):
+    def status(token):
+        return client.post("/page/correct", data={"token": token}).status_code
+
+    tokens = [opened(client) for _ in range(5)]
+    assert not any(server.temporary.glob("deglare-*"))
+    assert client.post("/page/forget", data={"token": tokens[1]}).status_code == 204
+    assert [status(token) for token in (*tokens, "", tokens[-1][:-1])] == [410, 410, 200, 200, 200, 410, 410]
+    unkept = client.post("/page/preview", files={"image": png(ball())})
+    assert json.loads(parts_of(unkept)["facts"])["token"] is None
+
+
+def test_bad_marks_and_clicks_get_a_reason(client):
+    token, stroke = opened(client), {"kind": "remove", "width": 3, "points": [[1, 1]]}
+    faults = [
+        {"kind": "erase"},
+        {"width": -1},
+        {"width": 1.5},
+        {"points": []},
+        {"points": [[1e30, 0]]},
+        {"x": 1},
+    ]
+    endless = stroke | {"width": 30_000, "points": [[0, 0], [99, 99]] * 99}
+    for marks in ("{", "7", json.dumps([endless]), *(json.dumps([stroke | fault]) for fault in faults)):
+        reply = client.post("/page/correct", data={"token": token}, files={"marks": marks.encode()})
+        assert (reply.status_code, "strokes" in reply.json()["error"]) == (400, True)
+    for x in (-1, 128, 1e30, "nan"):
+        assert client.post("/page/pick", data={"token": token, "x": x, "y": 5}).status_code == 400
+    assert client.post("/page/correct", data={"token": token}).status_code == 200
 
 
 def test_only_its_own_page_is_answered(client, server):
