@@ -45,7 +45,7 @@ def test_marks_land_where_the_viewer_shows_them(turn):
 def test_windows_add_up_to_what_a_whole_call_gives(model, remover, monkeypatch):
     pixels = np.hstack([ball(160, 300)] * 4)
     preview, looks = Preview(Picture(pixels), model), []
-    window, layers = preview.update([], go_on)
+    [(window, layers)] = preview.update([], go_on)
     assert window == whole(pixels.shape)
     correct = model.correct
     monkeypatch.setattr(model, "correct", lambda *planes: looks.append(1) or correct(*planes))
@@ -53,16 +53,17 @@ def test_windows_add_up_to_what_a_whole_call_gives(model, remover, monkeypatch):
     # The whole and one close-up, however many strokes there are elsewhere. Protection needs no look.
     for marks, count in (([left], 2), ([left, right], 2), ([left, right, guard], 0), ([right, guard], 1)):
         looks.clear()
-        window, patch = preview.update(marks, go_on)
+        patches = preview.update(marks, go_on)
         assert len(looks) == count
-        assert window[1].stop - window[1].start < 600
-        for name, layer in layers.items():
-            layer[window] = patch[name]
+        assert sum(patch["mask"].size for _, patch in patches) < layers["mask"].size / 2
+        for window, patch in patches:
+            for name, layer in layers.items():
+                layer[window] = patch[name]
         regions = drawn(marks, preview.frame)
         result = remover(pixels, force=force_mask(regions), within=within_mask(regions))
         np.testing.assert_allclose(layers["specular"].astype(int), result.specular, atol=4)
         assert (layers["guessed"] != result.guessed).mean() < 0.001
-    assert preview.update(marks, go_on) is None
+    assert preview.update(marks, go_on) == []
 
 
 @pytest.mark.parametrize("pixels", [ball(), ball()[..., 1], ball().astype(np.uint16) * 257], ids=range(3))

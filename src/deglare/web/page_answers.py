@@ -29,7 +29,7 @@ def preview(work: Work) -> Response:
     """The upright picture and all of its layers. With `keep`, also a token for `correct` and `pick`."""
     marks, keep, model = _marks(work), work.upload.flag("keep"), work.remover().loaded
     made = Preview(work.picture(), model)
-    files, facts = _patch(made, marks, work)
+    files, facts = _patches(made, marks, work)
     before = as_shown(displayed(made.source.pixels, made.source.encoding), made.frame.turn)
     files |= {"before": photo(before), "thumbnail": png(_shrunk(before))}
     work.check()
@@ -38,12 +38,12 @@ def preview(work: Work) -> Response:
 
 
 def correct(work: Work) -> Response:
-    """The layers in the window that differs between these marks and the last."""
+    """The layers in the windows that differ between these marks and the last."""
     marks, token = _marks(work), _token(work)
     kept = work.shelf.find(token)
     with kept.lock:
         try:
-            files, facts = _patch(kept, marks, work)
+            files, facts = _patches(kept, marks, work)
         except BaseException:
             # It is half updated, and the page has seen none of it.
             work.shelf.forget(token)
@@ -105,18 +105,16 @@ def _run(work: Work, strength: float) -> tuple[Picture, Result, dict[str, Pixels
     return picture, found, given
 
 
-def _patch(made: Preview, marks: list[Mark], work: Work) -> tuple[dict[str, bytes], dict[str, object]]:
-    patch, files = made.update(marks, work.check), dict[str, bytes]()
-    facts: dict[str, object] = {"share": np.count_nonzero(made.removed) / made.removed.size, "window": None}
-    if patch:
-        for name, pixels in patch.layers.items():
+def _patches(made: Preview, marks: list[Mark], work: Work) -> tuple[dict[str, bytes], dict[str, object]]:
+    files, windows = dict[str, bytes](), []
+    for number, ((rows, columns), layers) in enumerate(made.update(marks, work.check)):
+        for name, pixels in layers.items():
             work.check()
-            files[name] = png(as_shown(pixels, made.frame.turn))
-        rows, columns = patch.window
+            files[f"{name}-{number}"] = png(as_shown(pixels, made.frame.turn))
         corners = made.frame.shown(np.array([[columns.start, rows.start], [columns.stop - 1, rows.stop - 1]]))
         box = [*corners.min(0).tolist(), *(np.ptp(corners, axis=0) + 1).tolist()]
-        facts["window"] = dict(zip(("x", "y", "width", "height"), box, strict=True))
-    return files, facts
+        windows.append(dict(zip(("x", "y", "width", "height"), box, strict=True)))
+    return files, {"share": np.count_nonzero(made.removed) / made.removed.size, "windows": windows}
 
 
 def _shrunk(pixels: Pixels) -> Pixels:

@@ -1,4 +1,4 @@
-"""A picture's layers for the page. After a stroke, only the window that it changes is worked out again."""
+"""A picture's layers for the page. After a stroke, only the windows that it changes are worked out again."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -11,20 +11,28 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from deglare.data.labels import GLARE, Regions
+from deglare.data.labels import GLARE, Regions, dilated
 from deglare.inference.applying import TILE, Settings, apply
 from deglare.inference.looks import CLOSE_UP, Look, close_ups, look_at
-from deglare.inference.model import EFFECT, Model
+from deglare.inference.model import EFFECT, VIEW, Model
 from deglare.inference.remover import Remover
 from deglare.inference.source import Source, by_bands
-from deglare.inference.tiling import Window, relative, tiles, whole
+from deglare.inference.tiling import Window, overlap, relative, tiles, whole
 from deglare.media.encoding import Encoding
-from deglare.media.picture import Picture, Pixels
+from deglare.media.picture import Picture, Pixels, Planes
 from deglare.web.marks import Frame, Mark, drawn, force_mask, within_mask
 from deglare.weights.header import VIEW_SIDE
 
-UNSEEN = 2 / 255
-"""A stroke sways the network's correction far away, too. A change below this is not worked out again."""
+UNSEEN = 1.5 / 255
+"""A stroke sways the network far away, too. A change in the glare below this is not worked out again."""
+SWAY = 0.1
+"""The same for the correction's other maps, such as the mask's probability."""
+CELL = TILE // 4
+"""Pixels. Changes in neighbouring cells make one window."""
+MOST_WINDOWS = 16
+"""Each costs the page a bitmap, so more are merged."""
+SLOPE, OFFSET = slice(3, 4), slice(4, 7)
+"""Channels of a packed correction."""
 ROWS = 4 * TILE
 """How much is done between two chances to stop."""
 
@@ -53,7 +61,7 @@ class Preview:
         """The most that a pixel loses of any colour, in 8-bit levels."""
         self.mask = np.zeros(self.frame.size, bool)
 
-    def update(self, marks: Sequence[Mark], check: Callable[[], None]) -> Patch | None:
+    def update(self, marks: Sequence[Mark], check: Callable[[], None]) -> list[Patch]:
         """What has changed since the last call. `check` raises if the work is no longer wanted."""
         regions = drawn(marks, self.frame)
         changes = [_box(regions != self._regions) if self._looks else self._whole]
@@ -61,23 +69,24 @@ class Preview:
         if reforced.any() or not self._looks:
             changes += self._look_again(force_mask(regions), reforced, check)
         self._regions = regions
-        if not (boxes := [box for box in changes if box]):
-            return None
-        rows, columns = (
-            slice(min(span.start for span in spans), max(span.stop for span in spans))
-            for spans in zip(*boxes, strict=True)
-        )
-        bands = []
+        cells = np.zeros([ceil(side / CELL) for side in self.frame.size], bool)
+        for change in filter(None, changes):
+            cells[_scaled(change, 1 / CELL, 1 / CELL)] = True
+        while len(boxes := _boxes(cells)) > MOST_WINDOWS:
+            cells = dilated(cells, 1)
+        windows = (overlap(_scaled(box, CELL, CELL), self._whole) for box in boxes)
+        return [self._patch(window, check) for window in windows if window]
+
+    def _patch(self, window: Window, check: Callable[[], None]) -> Patch:
+        (rows, columns), bands = window, []
         for top in range(rows.start, rows.stop, ROWS):
             check()
             bands.append(self._layers((slice(top, min(top + ROWS, rows.stop)), columns)))
-        return Patch(
-            (rows, columns), {name: np.concatenate([band[name] for band in bands]) for name in bands[0]}
-        )
+        return Patch(window, {name: np.concatenate([band[name] for band in bands]) for name in bands[0]})
 
     def _look_again(
         self, force: Pixels, reforced: NDArray[np.bool_], check: Callable[[], None]
-    ) -> Iterator[Window | None]:
+    ) -> Iterator[Window]:
         """Renews the look at the whole and the close-ups that see `reforced`. Yields where each differs."""
         side = max(VIEW_SIDE, max(self.frame.size) // CLOSE_UP)
         stale = [tile.seen for tile in tiles(*self.frame.size, side, side // 8) if reforced[tile.seen].any()]
@@ -92,9 +101,8 @@ class Preview:
         old, stale = self._looks, [self._whole, *stale]
         self._looks = new + [look for look in old if look.window not in stale]
         for window in stale:
-            if versions := [look.correction[EFFECT] for look in old + new if look.window == window]:
-                differs = np.abs(reduce(np.subtract, versions)).max(0) > UNSEEN
-                yield _enlarged(differs, window)
+            if versions := [look.correction for look in old + new if look.window == window]:
+                yield from _differences(versions, window)
 
     def _layers(self, window: Window) -> dict[str, Pixels]:
         part = replace(self.source, pixels=self.source.pixels[window])
@@ -117,16 +125,29 @@ def _box(flags: NDArray[np.bool_]) -> Window | None:
     return (slice(top, top + height), slice(left, left + width)) if width else None
 
 
-def _enlarged(flags: NDArray[np.bool_], window: Window) -> Window | None:
-    """The pixels that are interpolated from `flags`, which is a shrunk view of `window`."""
-    if not (box := _box(flags)):
-        return None
-    spans = []
-    for span, seen, samples in zip(box, window, flags.shape, strict=True):
-        scale = (seen.stop - seen.start) / samples
-        start, stop = int(max(span.start - 1, 0) * scale), ceil((span.stop + 1) * scale)
-        spans.append(slice(seen.start + start, min(seen.start + stop, seen.stop)))
-    return spans[0], spans[1]
+def _boxes(flags: NDArray[np.bool_]) -> list[Window]:
+    """One around each connected patch."""
+    boxes = cv2.connectedComponentsWithStats(flags.view(np.uint8))[2][1:, :4].tolist()
+    return [(slice(top, top + height), slice(left, left + width)) for left, top, width, height in boxes]
+
+
+def _scaled(window: Window, down: float, across: float, start: tuple[int, int] = (0, 0)) -> Window:
+    rows, columns = (
+        slice(first + int(span.start * scale), first + ceil(span.stop * scale))
+        for span, scale, first in zip(window, (down, across), start, strict=True)
+    )
+    return rows, columns
+
+
+def _differences(versions: Sequence[Planes], window: Window) -> list[Window]:
+    """Where in the picture two corrections of `window` differ, or the only one does anything."""
+    view, change = versions[0][VIEW], reduce(np.subtract, versions)
+    glare = change[SLOPE] * view + change[OFFSET]
+    differs = (np.abs(glare) > UNSEEN).any(0) | (np.abs(change[EFFECT]) > SWAY).any(0)
+    down, across = ((span.stop - span.start) / n for span, n in zip(window, differs.shape, strict=True))
+    # Enlarging spreads each sample as far as its neighbours.
+    spread = dilated(np.ascontiguousarray(differs), 2)
+    return [_scaled(box, down, across, (window[0].start, window[1].start)) for box in _boxes(spread)]
 
 
 def displayed(pixels: Pixels, encoding: Encoding) -> Pixels:

@@ -5,6 +5,7 @@ import { post, readForm } from "./api.js";
 import { tell } from "./dom.js";
 import { topmostAt } from "./marks.js";
 
+const LAYERS = ["specular", "mask", "clipped", "guessed"];
 const GONE = 410;
 const MOST_BYTES = 1e9;
 
@@ -28,12 +29,19 @@ export function release(picture) {
   picture.token = null;
 }
 
+function patchesOf({ files, windows }) {
+  return windows.map((window, number) => ({
+    ...window,
+    layers: Object.fromEntries(LAYERS.map((name) => [name, files[`${name}-${number}`]])),
+  }));
+}
+
 async function open(picture, keep, signal) {
   release(picture);
   const { file: image, model, marks } = picture;
   const reply = await post("page/preview", { image, model, marks, keep }, signal, readForm);
-  const { before, thumbnail, ...layers } = reply.files, { window, share } = reply;
-  picture.preview = { model, marks, share, before, thumbnail, size: window, patches: [{ ...window, layers }] };
+  const { files: { before, thumbnail }, share } = reply;
+  picture.preview = { model, marks, share, before, thumbnail, patches: patchesOf(reply) };
   picture.token = reply.token;
 }
 
@@ -45,10 +53,9 @@ const covers = (outer, inner) =>
 
 async function correct(picture, signal) {
   const { token, marks, preview } = picture;
-  const { files: layers, window, share } = await post("page/correct", { token, marks }, signal, readForm);
-  let { patches } = preview;
-  if (window) patches = [...patches.filter((patch) => !covers(window, patch)), { ...window, layers }];
-  picture.preview = { ...preview, marks, share, patches };
+  const reply = await post("page/correct", { token, marks }, signal, readForm), fresh = patchesOf(reply);
+  const seen = preview.patches.filter((patch) => !fresh.some((each) => covers(each, patch)));
+  picture.preview = { ...preview, marks, share: reply.share, patches: [...seen, ...fresh] };
 }
 
 async function pick(picture, signal) {
