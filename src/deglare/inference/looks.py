@@ -1,6 +1,6 @@
 """Where a model looks: once at the whole picture, and closer where asked to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from deglare.weights.header import VIEW_SIDE
 
 CLOSE_UP = 4
 """A close-up spans about this fraction of the picture's longer side, or a view's side if that is more."""
+CONTEXT = 8
+"""This fraction of a close-up, at each side, is a neighbour's to decide."""
 
 
 class Look(NamedTuple):
@@ -49,21 +51,22 @@ def look_at(
     return Look(window, *(np.moveaxis(each, 2, 0) for each in found))
 
 
-def close_ups(model: Model, source: Source, force: Pixels | None, thorough: bool) -> Iterator[Look]:
-    """Overlapping looks at every part if `thorough`, or else at the forced pixels alone."""
-    side = max(VIEW_SIDE, max(source.size) // CLOSE_UP)
-    context = side // 8
-    for tile in tiles(*source.size, side, context):
-        if tile.seen != whole(source.size) and (
-            thorough or (force is not None and force[tile.seen].max() > 127)
-        ):
-            look = look_at(model, source, tile.seen, source.view(tile.seen), force, forced_only=not thorough)
-            # Each fades out across its context, where its neighbour is whole.
-            for axis, (seen, length) in enumerate(zip(tile.seen, source.size, strict=True)):
+def close_up_windows(size: tuple[int, int]) -> list[Window]:
+    """They overlap. There are none if the view holds the whole picture."""
+    side = max(VIEW_SIDE, max(size) // CLOSE_UP)
+    return [tile.seen for tile in tiles(*size, side, side // CONTEXT) if tile.seen != whole(size)]
+
+
+def close_ups(
+    model: Model, source: Source, windows: Iterable[Window], force: Pixels | None, thorough: bool
+) -> Iterator[Look]:
+    """Looks at all glare in `windows` if `thorough`, or else at the forced pixels alone."""
+    for window in windows:
+        if thorough or (force is not None and force[window].max() > 127):
+            look = look_at(model, source, window, source.view(window), force, forced_only=not thorough)
+            # Each fades out where a neighbour overlaps it.
+            for axis, (seen, length) in enumerate(zip(window, source.size, strict=True)):
                 lines = np.moveaxis(look.correction[EFFECT], axis + 1, -1)
-                places = np.linspace(seen.start, seen.stop, lines.shape[-1])
-                if seen.start > 0:
-                    lines *= np.minimum((places - seen.start) / context, 1)
-                if seen.stop < length:
-                    lines *= np.minimum((seen.stop - places) / context, 1)
+                fade = np.linspace(0, CONTEXT, lines.shape[-1], dtype=np.float32).clip(max=1)
+                lines *= (fade if seen.start else 1) * (fade[::-1] if seen.stop < length else 1)
             yield look

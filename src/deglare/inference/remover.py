@@ -13,7 +13,7 @@ from deglare.device import Device
 from deglare.errors import OptionError
 from deglare.inference.applying import Settings, apply
 from deglare.inference.inputs import ImageLike, as_mask, as_picture
-from deglare.inference.looks import Look, close_ups, look_at
+from deglare.inference.looks import Look, close_up_windows, close_ups, look_at
 from deglare.inference.model import Model
 from deglare.inference.result import Inspection, Result
 from deglare.inference.source import Source
@@ -124,7 +124,7 @@ class Remover:
     def _finish(
         self, picture: Picture, source: Source, first: Look, settings: Settings, force: Pixels | None
     ) -> Result:
-        looks = [first, *close_ups(self._model, source, force, self.thorough)]
+        looks = [first, *close_ups(self._model, source, close_up_windows(source.size), force, self.thorough)]
         return apply(self._model, source, looks, picture.pixels.shape, settings)
 
 

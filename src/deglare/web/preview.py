@@ -13,15 +13,14 @@ from numpy.typing import NDArray
 
 from deglare.data.labels import GLARE, Regions, dilated
 from deglare.inference.applying import TILE, Settings, apply
-from deglare.inference.looks import CLOSE_UP, Look, close_ups, look_at
-from deglare.inference.model import EFFECT, VIEW, Model
+from deglare.inference.looks import Look, close_up_windows, close_ups, look_at
+from deglare.inference.model import EFFECT, OFFSET, SLOPE, VIEW, Model
 from deglare.inference.remover import Remover
 from deglare.inference.source import Source, by_bands
-from deglare.inference.tiling import Window, overlap, relative, tiles, whole
+from deglare.inference.tiling import Window, overlap, relative, whole
 from deglare.media.encoding import Encoding
 from deglare.media.picture import Picture, Pixels, Planes
 from deglare.web.marks import Frame, Mark, drawn, force_mask, within_mask
-from deglare.weights.header import VIEW_SIDE
 
 UNSEEN = 1.5 / 255
 """A stroke sways the network far away, too. A change in the glare below this is not worked out again."""
@@ -31,8 +30,6 @@ CELL = TILE // 4
 """Pixels. Changes in neighbouring cells make one window."""
 MOST_WINDOWS = 16
 """Each costs the page a bitmap, so more are merged."""
-SLOPE, OFFSET = slice(3, 4), slice(4, 7)
-"""Channels of a packed correction."""
 ROWS = 4 * TILE
 """How much is done between two chances to stop."""
 
@@ -88,16 +85,11 @@ class Preview:
         self, force: Pixels, reforced: NDArray[np.bool_], check: Callable[[], None]
     ) -> Iterator[Window]:
         """Renews the look at the whole and the close-ups that see `reforced`. Yields where each differs."""
-        side = max(VIEW_SIDE, max(self.frame.size) // CLOSE_UP)
-        stale = [tile.seen for tile in tiles(*self.frame.size, side, side // 8) if reforced[tile.seen].any()]
-        near = np.zeros(force.shape, np.uint8)
-        for window in stale:
-            near[window] = force[window]
+        stale = [window for window in close_up_windows(self.frame.size) if reforced[window].any()]
         new = [look_at(self._model, self.source, self._whole, self._view, force)]
-        for look in close_ups(self._model, self.source, near, thorough=False):
+        for look in close_ups(self._model, self.source, stale, force, thorough=False):
             check()
-            if look.window in stale:
-                new.append(look)
+            new.append(look)
         old, stale = self._looks, [self._whole, *stale]
         self._looks = new + [look for look in old if look.window not in stale]
         for window in stale:
