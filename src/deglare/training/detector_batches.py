@@ -24,7 +24,7 @@ from deglare.training.feature_cache import FeatureCache
 from deglare.training.monitor import Report
 from deglare.training.recipe import Recipe
 
-SHARES = {"glare": 32, "other spots": 9, "glare-free": 14, "unlabelled": 18, "data set": 16, "synthetic": 14}
+SHARES = {"glare": 32, "other spots": 9, "glare-free": 14, "unlabelled": 18, "data set": 20, "synthetic": 15}
 MOST_SCENES = 2048
 GRAY_EVERY, GRAY_EMPHASIS = 8, 3
 FALSE_ALARMS = 0.01
@@ -134,7 +134,15 @@ class DetectorBatches:
             amount = rng.uniform(0.3, 1.2)
             soft = cv2.GaussianBlur(pixels, (3, 3), 0)
             pixels = np.asarray(cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0), np.uint8)
-        return _planes(pixels), _planes(warped(example.maps, stride))
+        maps = warped(example.maps, stride)
+        if rng.random() < 0.15:
+            # Cut out on black, as most pairs are. That alone must not suggest glare.
+            hills = cv2.resize(
+                rng.normal(size=(5, 5)).astype(np.float32), (size, size), interpolation=cv2.INTER_CUBIC
+            )
+            inside = hills > np.median(hills)
+            pixels, maps = pixels * inside[..., None], maps * inside[::stride, ::stride, None]
+        return _planes(pixels), _planes(maps)
 
     @torch.no_grad()
     def _probability(

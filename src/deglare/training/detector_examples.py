@@ -19,6 +19,8 @@ MAX_PHOTOS, MAX_SAMPLES = 20_000, 1000
 """In all, and of each data set. A picture takes 0.35 MB."""
 CLASS_WEIGHT = 6
 """The most that one picture's glare, or the rest of it, or a teacher's map of it, can weigh."""
+DENSE_WEIGHT = 2.5
+"""On a whole picture's clean pixels. They share their weight among many, and a wide mistake spoils most."""
 
 Cells = NDArray[np.float32]
 
@@ -39,7 +41,8 @@ class Example:
         glare, other = (_cells(regions == label, view) for label in (GLARE, NOT_GLARE))
         # A guide may spill a little, since the restorer finds the exact mask.
         other *= ~dilated(glare > 0, 2) * (0.04 + _salience(view))
-        return cls(view, np.dstack([_balanced(np.minimum(2 * glare, 1)), _balanced(other)]), group, source)
+        against = _balanced(other) * (1 if group in ("glare", "other spots") else DENSE_WEIGHT)
+        return cls(view, np.dstack([_balanced(np.minimum(2 * glare, 1)), against]), group, source)
 
     @property
     def is_gray(self) -> bool:
@@ -51,7 +54,7 @@ class Example:
     def taught(self, probability: Cells) -> Self:
         """With a teacher's opinion added, wherever the labels are silent."""
         weight = (0.04 + _salience(self.view) + probability) * (self.maps.sum(2) == 0)
-        weight *= CLASS_WEIGHT / max(weight.sum(), 100)
+        weight *= 1.5 * CLASS_WEIGHT / max(weight.sum(), 100)
         return replace(self, maps=self.maps + weight[..., None] * np.dstack([probability, 1 - probability]))
 
 
@@ -89,15 +92,19 @@ def real_examples(corpus: Corpus, *, unlabelled: bool) -> Iterator[Example]:
     photos = [each for each in corpus.photos if (unlabelled or each.is_labelled) and not each.is_held_out]
     yield from map(photo_example, photos[:: 1 + len(photos) // MAX_PHOTOS])
     for number, dataset in enumerate(corpus.sets):
-        for sample in dataset.samples[:: 1 + len(dataset.samples) // MAX_SAMPLES]:
+        for index, sample in enumerate(dataset.samples[:: 1 + len(dataset.samples) // MAX_SAMPLES]):
             pixels, regions = load_labelled(sample)
             yield Example.of(detector_view(pixels), regions, "data set", str(number))
+            # The same thing without its glare, or a detector would learn the thing.
+            if sample.diffuse and index % 2:
+                pixels, regions = load_labelled(replace(sample, input=sample.diffuse, specular=None))
+                yield Example.of(detector_view(pixels), regions, "data set", f"{number}, truth")
 
 
 def synthetic_examples(corpus: Corpus, count: int, seed: int, device: torch.device) -> Iterator[Example]:
     # Over photos that hold glare, rendered glare alone would be marked, and real glare called clean.
     backdrops = [photo for photo in corpus.photos if photo.glare_free and not photo.is_held_out]
-    synthesizer = Synthesizer(Corpus(backdrops or corpus.photos), SHORTEST_SIDE, device, clean_weight=1)
+    synthesizer = Synthesizer(Corpus(backdrops or corpus.photos), SHORTEST_SIDE, device)
     for first in range(0, count, 128):
         pairs = synthesizer.draw(min(128, count - first), seed, first)
         glare, weights = pairs.specular.mean(1).cpu().numpy(), pairs.loss_weight[:, 0].cpu().numpy()

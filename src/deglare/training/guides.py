@@ -26,6 +26,8 @@ def with_guides(pairs: Pairs, detected: Tensor | None, generator: torch.Generato
     glare = torch.maximum(pairs.specular.mean(1, keepdim=True), pairs.mask * 0.15)
     cells = functional.max_pool2d(glare, STRIDE)
     probability = resized(_imitated(rng, cells, pairs.image), size, size) if detected is None else detected
+    # A detector makes fewer mistakes on its training pictures than in use.
+    probability = torch.maximum(probability, resized(_wide_mistakes(rng, cells, pairs.image), size, size))
 
     brushed = blur((cells > rng.uniform(0.05, 0.13)).float(), rng.log_uniform(0.4, 2.5))
     is_forced = rng.chance(FORCED_SHARE)
@@ -45,3 +47,12 @@ def _imitated(rng: Sampler, glare: Tensor, image: Tensor) -> Tensor:
     mistaken = blur(grow(bright, 3), 0.8) * rng.uniform(0.4, 0.85)
     evidence = torch.maximum(torch.maximum(near, spill), mistaken)
     return torch.sigmoid(evidence * rng.uniform(5.5, 9.5) - 4.5 + rng.noise(6) * rng.uniform(0.2, 1))
+
+
+def _wide_mistakes(rng: Sampler, glare: Tensor, image: Tensor) -> Tensor:
+    """Whole lit surfaces taken for a veil, above all in pictures that have no glare."""
+    light = blur(functional.avg_pool2d(image.mean(1, keepdim=True), STRIDE), rng.log_uniform(0.5, 3))
+    light = light / (light.amax((2, 3), keepdim=True) + 0.02)
+    blobs = torch.sigmoid(8 * (light - rng.uniform(0.3, 0.8)) + 2 * rng.noise(25))
+    is_clean = glare.amax((2, 3), keepdim=True) < 0.05
+    return blobs * rng.uniform(0.55, 1) * rng.chance(0.15 + 0.65 * is_clean)

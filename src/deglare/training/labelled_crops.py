@@ -21,15 +21,15 @@ Loader = Callable[[], tuple[NDArray[np.uint8], Regions]]
 
 
 class LabelledCrops:
-    """From the photos that have spots or regions, and from the data sets that have only masks."""
+    """From the labelled photos, and from the data sets that have only masks."""
 
     def __init__(self, corpus: Corpus, size: int) -> None:
         self._size = size
-        photos = [each for each in corpus.photos if (each.spots or each.region_file) and not each.is_held_out]
+        photos = [each for each in corpus.photos if each.is_labelled and not each.is_held_out]
         samples = [each for dataset in corpus.sets for each in dataset.samples if not each.diffuse]
         self.loaders: list[Loader] = [photo.load for photo in photos]
         self.loaders += [partial(load_labelled, sample) for sample in samples]
-        chances = np.array([1 + 4 * sum(spot.is_glare for spot in photo.spots) for photo in photos], float)
+        chances = np.array([2 + 4 * sum(spot.is_glare for spot in photo.spots) for photo in photos], float)
         per_sample = (MASK_SET_SHARE * chances.sum() or 1) / (len(samples) or 1)
         self._chances = np.append(chances, [per_sample] * len(samples))
 

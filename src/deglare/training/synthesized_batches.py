@@ -18,7 +18,7 @@ from deglare.training.monitor import Report, report_on
 from deglare.training.recipe import Recipe
 
 SAMPLE_PAIRS = 64
-LABELLED_SHARE = 0.2
+LABELLED_SHARE = 0.25
 
 
 class SynthesizedBatches:
@@ -27,7 +27,7 @@ class SynthesizedBatches:
     def __init__(
         self, corpus: Corpus, recipe: Recipe, network: Network, device: torch.device, process: int
     ) -> None:
-        self._synthesizer = Synthesizer(corpus, recipe.crop_size, device, 1 if recipe.guides else 3)
+        self._synthesizer = Synthesizer(corpus, recipe.crop_size, device)
         self._labelled = LabelledCrops(corpus, recipe.crop_size)
         self._recipe, self._network, self._device, self._process = recipe, network, device, process
         self._pool: tuple[int, Pairs] | None = None

@@ -27,12 +27,9 @@ CPU_PIXELS = 150_000
 
 
 class Synthesizer:
-    """Draws pairs over procedural objects and a corpus's photos, and restages its pairs.
+    """Draws pairs over procedural objects and a corpus's photos, and restages its pairs."""
 
-    `clean_weight` multiplies the share of scenes without glare. A model that meets real photos needs fewer.
-    """
-
-    def __init__(self, corpus: Corpus, size: int, device: torch.device, clean_weight: float = 3) -> None:
+    def __init__(self, corpus: Corpus, size: int, device: torch.device) -> None:
         if size % BLOCK or not 32 <= size <= 1024:
             raise OptionError(f"the picture size must be a multiple of {BLOCK} from 32 to 1024, not {size}")
         pairs = [dataset for dataset in corpus.sets if dataset.samples[0].diffuse]
@@ -40,14 +37,14 @@ class Synthesizer:
         bank = PhotoBank.load(corpus.photos, device) if corpus.photos else PhotoBank.abstract(device)
         self.stock = Stock(bank, draw_sheets().to(device))
         self.scenes = tuple(scene for scene in SCENES if pairs or not scene.recorded)
-        self.size, self.device, self._clean_weight = size, device, clean_weight
+        self.size, self.device = size, device
 
     def draw(self, count: int, *seed: int) -> Pairs:
         """`count` pairs in random order. The same seed numbers give the same pairs on the same device."""
         rng = np.random.default_rng(seed)
         generator = seeded(rng, self.device)
         chunk = 1 + CPU_PIXELS // self.size**2 if self.device.type == "cpu" else count
-        shares = np.array([scene.share * self._clean_weight**scene.clean for scene in self.scenes])
+        shares = np.array([scene.share for scene in self.scenes])
         parts = [
             self._draw_scene(scene, Sampler(min(chunk, total - done), self.size, generator))
             for scene, total in zip(self.scenes, rng.multinomial(count, shares / shares.sum()), strict=True)

@@ -61,6 +61,12 @@ class FillObjective(Objective[Pairs]):
             labelled = pairs.mask * pairs.mask_weight * (loss_weight == 0)
             excess = ((prediction.diffuse - pairs.diffuse).relu() * labelled).mean(1).sum((1, 2))
             losses["ceiling"] = self.ceiling_weight * (excess / (labelled.sum((1, 2, 3)) + 30)).mean()
+            # Its counterpart, likewise by the spot and not by the pixel: bright things that are not glare.
+            white = pairs.image.amin(1, keepdim=True)
+            stands_out = white - resized(functional.avg_pool2d(white, 16), *white.shape[2:]) > 0.06
+            spared = stands_out * (loss_weight > 0.5) * (1 - extent)
+            lost = ((pairs.diffuse - prediction.diffuse).relu() * spared).mean(1).sum((1, 2))
+            losses["spared"] = 2 * self.ceiling_weight * (lost / (spared.sum((1, 2, 3)) + 30)).mean()
             logit = prediction.extent_logit
             losses["extent"] += self.detection_weight * (functional.softplus(-logit) * labelled).mean()
         if self.erasure_weight and prediction.correction and prediction.coarse:

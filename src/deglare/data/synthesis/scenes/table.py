@@ -19,8 +19,6 @@ class Scene:
     gray_share: float = 0.06
     linear_share: float = 0.15
     """How often the camera stores nearly linear values."""
-    clean: bool = False
-    """It seldom or never has glare."""
     recorded: bool = False
     """It draws on the pairs that were given, and is left out if there are none."""
 
@@ -33,20 +31,20 @@ SCENES = (
     Scene(objects.on_paper, 2),
     Scene(objects.cut_out, 1),
     Scene(objects.toys, 6, linear_share=0.85),
-    Scene(objects.matte_objects, 2.5, linear_share=0.3, clean=True),
-    Scene(objects.figurine, 2, clean=True),
+    Scene(objects.matte_objects, 7.5, linear_share=0.3),
+    Scene(objects.figurine, 9),
     Scene(metal.flash_on_panel, 2, gray_share=0.15),
     Scene(metal.bare_metal, 7, gray_share=0.85, linear_share=0.4),
-    Scene(metal.scratched_steel, 2, gray_share=1, clean=True),
+    Scene(metal.scratched_steel, 6, gray_share=1),
     Scene(tissue.wet_folds, 2),
     Scene(tissue.pale_tissue, 2.5),
     Scene(tissue.lamp_lit_tissue, 2),
-    Scene(prints.document, 1.5, gray_share=0.15, clean=True),
+    Scene(prints.document, 4.5, gray_share=0.15),
     Scene(prints.packet, 3),
     Scene(prints.sachet, 3),
     Scene(prints.flash_on_print, 8),
-    Scene(photographs.plain_photo, 2, clean=True),
-    Scene(photographs.backlit, 1, clean=True),
+    Scene(photographs.plain_photo, 6),
+    Scene(photographs.backlit, 3),
     Scene(photographs.glossy_photo, 6),
     Scene(photographs.glazed_photo, 5),
     Scene(photographs.film, 1.5),
