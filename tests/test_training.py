@@ -244,10 +244,12 @@ def test_one_command_runs_every_stage_and_another_model_shares_them(command):
     Path("data/labels/spots.csv").write_text("photo,x,y,height,glare\na.png,64,48,150,1\n")
     arguments = ["--data", "data", "--pairs", "pairs", "--steps", 2, *TINY]
     call = command("train", "fast", "-o", "fast", *arguments)
-    assert re.findall(r"stage (\w+)", call.err) == ["teacher", "detector", "restorer"]
+    assert re.findall(r"stage ([\w-]+)", call.err) == ["teacher", "detector", "cautious-detector", "restorer"]
     assert "1 glare, 1 unlabelled, 5 data set" in call.err
     assert "and 5 given pairs" in call.err
-    detector, joined = (load_file(f"{run}/weights.safetensors") for run in ("fast/stages/detector", "fast"))
+    detector, joined = (
+        load_file(f"{run}/weights.safetensors") for run in ("fast/stages/cautious-detector", "fast")
+    )
     assert torch.equal(joined["detector.head.weight"], detector["head.weight"].half())
 
     call = command("train", "best", "-o", "best", "--stages", "fast/stages", *arguments)

@@ -80,6 +80,8 @@ class Detector(Network):
     """Says where glare is, and removes nothing."""
 
     STRIDE = 4
+    sides: ClassVar[tuple[int, ...]] = (448,)
+    """Pixels. The longer side of each view whose log odds are averaged. Every second view is mirrored."""
     input_spec = InputSpec(channels=3, size_multiple=32, tile=448, context=64)
 
     def logits(self, image: Tensor, features: Tensor | None = None) -> Tensor:

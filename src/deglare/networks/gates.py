@@ -19,7 +19,7 @@ def near_highlights(probability: Tensor) -> Tensor:
 def near_guide(guide: Tensor, threshold: float) -> Tensor:
     """1 where any channel of `guide` is well above `threshold`, fading to 0 within 18 pixels."""
     sure = functional.max_pool2d(guide, CELL // 2).amax(1, keepdim=True)
-    return _spread(ramp(sure, threshold, threshold + 0.1), CELL // 2, 2)
+    return _spread(ramp(sure, threshold, 0.75 * threshold + 0.25), CELL // 2, 2)
 
 
 def _spread(cells: Tensor, side: int, reach: int) -> Tensor:

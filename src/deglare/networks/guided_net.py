@@ -27,16 +27,26 @@ class GuidedNet(Network):
         self.input_spec = replace(self.restorer.input_spec, guided=True)
 
     def detect(self, image: Tensor) -> Tensor:
-        """The detector's log odds, from the whole picture at the size that it knows."""
-        spec, (height, width) = self.detector.input_spec, image.shape[2:]
-        longest = sym_max(height, width)
-        # A small picture is enlarged a little. A training crop is part of a larger one.
-        side = longest if self.training else sym_min(spec.tile, longest * 8 // 5)
+        """The detector's log odds, from the whole picture at the sizes that it knows."""
+        longest, sides = sym_max(*image.shape[2:]), self.detector.sides
+        if self.training:  # A crop is part of a larger picture.
+            return self._logits(image, longest)
+        # A small picture is enlarged a little.
+        largest = sym_min(sides[0], longest * 8 // 5)
+        total = self._logits(image, largest)
+        for number, side in enumerate(sides[1:]):
+            mirror = [] if number % 2 else [3]
+            logits = self._logits(image.flip(mirror), largest * side // sides[0]).flip(mirror)
+            total = total + resized(logits, *total.shape[2:])
+        return total / len(sides)
+
+    def _logits(self, image: Tensor, side: int) -> Tensor:
+        multiple, longest = self.detector.input_spec.size_multiple, sym_max(*image.shape[2:])
         rows, columns = (
-            named(sym_max(2, (length * side // longest + spec.size_multiple // 2) // spec.size_multiple), 2)
-            for length in (height, width)
+            named(sym_max(2, (length * side // longest + multiple // 2) // multiple), 2)
+            for length in image.shape[2:]
         )
-        return self.detector.logits(resized(image, rows * spec.size_multiple, columns * spec.size_multiple))
+        return self.detector.logits(resized(image, rows * multiple, columns * multiple, antialias=True))
 
     @torch.no_grad()
     def features(self, image: Tensor) -> Tensor:

@@ -126,6 +126,7 @@ class Encoder(nn.Module):
 
 class MobileNetDetector(Detector):
     architecture = "mobilenet-detector"
+    sides = (448, 320)
 
     def __init__(self, widths: tuple[int, ...] = (16, 32, 64, 96)) -> None:
         super().__init__()

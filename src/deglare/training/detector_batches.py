@@ -24,7 +24,7 @@ from deglare.training.feature_cache import FeatureCache
 from deglare.training.monitor import Report
 from deglare.training.recipe import Recipe
 
-SHARES = {"glare": 32, "other spots": 9, "glare-free": 14, "unlabelled": 18, "data set": 20, "synthetic": 15}
+SHARES = {"glare": 30, "other spots": 16, "glare-free": 16, "unlabelled": 18, "data set": 16, "synthetic": 12}
 MOST_SCENES = 2048
 GRAY_EVERY, GRAY_EMPHASIS = 8, 3
 FALSE_ALARMS = 0.01
@@ -110,8 +110,8 @@ class DetectorBatches:
 
     def _augmented(self, example: Example, rng: np.random.Generator) -> tuple[Tensor, ...]:
         size, stride = self._recipe.crop_size, Detector.STRIDE
-        zoom = np.exp(rng.uniform(-0.25, 0.35) + rng.uniform(-0.08, 0.08, 2)) * [rng.choice([-1, 1]), 1]
-        angle = rng.normal(0, 0.06) + rng.choice(4, p=[0.7, 0.12, 0.06, 0.12]) * np.pi / 2
+        zoom = np.exp(rng.uniform(-0.4, 0.3) + rng.uniform(-0.08, 0.08, 2)) * [rng.choice([-1, 1]), 1]
+        angle = rng.normal(0, 0.06) + rng.choice(4, p=[0.56, 0.18, 0.08, 0.18]) * np.pi / 2
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) / zoom
         sides = np.array(example.view.shape[1::-1])
         centre = sides / 2 + rng.uniform(-0.55, 0.55, 2) * np.abs(sides - size / np.abs(zoom))
@@ -122,8 +122,8 @@ class DetectorBatches:
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             return cv2.warpAffine(layer, np.c_[turn, shift], (size // step,) * 2, None, flags, border)
 
-        exposure = rng.uniform(0.35, 0.9) if rng.random() < 0.15 else rng.uniform(0.9, 1.12)
-        tone = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.15))
+        exposure = rng.uniform(*((0.35, 0.9), (0.9, 1.1), (1.1, 1.45))[rng.choice(3, p=[0.15, 0.65, 0.2])])
+        tone = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.22))
         curves = (255 * tone * exposure * rng.uniform(0.95, 1.05, 3)).clip(0, 255).astype(np.uint8)
         pixels = np.asarray(cv2.LUT(warped(example.view, 1), curves[:, None]), np.uint8)
         if rng.random() < 0.15 or example.is_gray:

@@ -53,8 +53,8 @@ class Example:
 
     def taught(self, probability: Cells) -> Self:
         """With a teacher's opinion added, wherever the labels are silent."""
-        weight = (0.04 + _salience(self.view) + probability) * (self.maps.sum(2) == 0)
-        weight *= 1.5 * CLASS_WEIGHT / max(weight.sum(), 100)
+        weight = (0.08 + _salience(self.view) + probability) * (self.maps.sum(2) == 0)
+        weight *= 2 * CLASS_WEIGHT / max(weight.sum(), 100)
         return replace(self, maps=self.maps + weight[..., None] * np.dstack([probability, 1 - probability]))
 
 
@@ -70,7 +70,7 @@ def _cells(values: NDArray[Any], view: NDArray[np.uint8]) -> Cells:
 def _salience(view: NDArray[np.uint8]) -> Cells:
     """High where a mistake would show: on what stands out, and on what is nearly white."""
     white = _cells(view[..., 1], view) / 255
-    return np.asarray(np.maximum(_cells(prominence(view), view), 0.3 * white**4), np.float32)
+    return np.asarray(np.maximum(_cells(prominence(view), view), 0.5 * white**3), np.float32)
 
 
 def _balanced(weights: Cells) -> Cells:

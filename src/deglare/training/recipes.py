@@ -40,6 +40,16 @@ DETECTOR = Recipe(
     frozen_norm_from=0.8,
     stages={"teacher": "teacher"},
 )
+CAUTIOUS_DETECTOR = replace(
+    DETECTOR,
+    name="cautious-detector",
+    objective=DetectionObjective(focus=3),
+    learning_rate=4e-4,
+    length=3072,
+    frozen_norm_from=0,
+    stages={"teacher": "teacher", "": "detector"},
+    seed=1,
+)
 RESTORER = Recipe(
     name="restorer",
     architecture="restorer",
@@ -69,17 +79,18 @@ FAST = replace(
     name="fast",
     architecture="guided-net",
     learning_rate=4e-4,
-    length=1024,
+    length=512,
     reuse=4,
     frozen_norm_from=0,
-    stages={"detector": "detector", "restorer": "restorer"},
+    stages={"detector": "cautious-detector", "restorer": "restorer"},
     seed=1,
     config={"detector": "mobilenet-detector", "threshold": 0.5},
 )
 BEST = replace(
     FAST,
     name="best",
-    length=512,
+    reuse=8,
+    pool=64,
     stages={"detector": "teacher", "restorer": "restorer"},
     config={"detector": "dino-detector", "threshold": 0.5},
 )
@@ -200,6 +211,7 @@ RECIPES = {
     for recipe in (
         TEACHER,
         DETECTOR,
+        CAUTIOUS_DETECTOR,
         RESTORER,
         FAST,
         BEST,

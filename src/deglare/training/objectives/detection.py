@@ -18,10 +18,13 @@ class DetectionObjective(Objective["MapBatch"]):
     """Weighted cross-entropy. Labels and a teacher's soft targets both arrive as weights."""
 
     false_alarm_weight: float = 1
+    focus: float = 0
+    """How much more a false alarm weighs once the detector is sure of it, as in the focal loss."""
 
     def losses(self, prediction: Prediction, batch: "MapBatch", critic: nn.Module) -> dict[str, Tensor]:
         logit, (glare, other) = prediction.guide_logit, batch.maps.split(1, 1)
         assert logit is not None
+        other = other * (1 + self.focus * logit.detach().sigmoid() * (glare < 0.3 * other))
         scale = 0.1 / len(logit)
         return {
             "missed": scale * (glare * functional.softplus(-logit)).sum(),
