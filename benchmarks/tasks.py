@@ -106,7 +106,7 @@ def shots(folder):
 def _encode(frames, path):
     import av
 
-    from deglare.media.video.writing import ENCODERS
+    from deglare.media.video.encoders import ENCODERS
 
     with av.open(path, "w") as container:
         stream = container.add_stream(ENCODERS["h264"][0], 30, ENCODERS["h264"][1], width=1280, height=720)

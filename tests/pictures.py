@@ -45,3 +45,10 @@ def load(path):
 
 def files_in(folder):
     return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
+
+
+def forcing_the_middle(height, width):
+    """Options that make `remove` change a picture that has no glare."""
+    mask = np.zeros((height, width), np.uint8)
+    mask[height // 3 : height // 2, width // 3 : width // 2] = 255
+    return "--force", save("force.png", mask)

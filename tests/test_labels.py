@@ -78,7 +78,7 @@ def test_a_series_is_held_out_whole():
 def test_an_unlabelled_highlight_teaches_nothing(data):
     unlabelled = next(photo for photo in open_photos(data) if photo.name == "c.png")
     assert not photo_example(unlabelled).maps.any()
-    (data / "labels/spots.csv").unlink()
+    (data / "labels/spots.csv").unlink(), (data / "labels/no-glare.txt").unlink()
     save(data / "labels/regions/b.png", (ball()[..., 0] < 70) * np.uint8(NOT_GLARE))
     pairs = Pairs(LabelledCrops(Corpus.open(data), 256).draw(8, np.random.default_rng(0)))
     highlight = pairs.image.amin(1, keepdim=True) > 0.9

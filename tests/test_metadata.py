@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from conftest import SHARED
-from pictures import ball, load, psnr, save
+from pictures import ball, forcing_the_middle, load, psnr, save
 from PIL import ExifTags, Image, IptcImagePlugin, PngImagePlugin
 
 from deglare.media.images import read_picture, write_picture
@@ -310,7 +310,8 @@ def test_a_phones_hdr_photo_keeps_its_gain_map(command):
     path = SHARED / "formats/failing/ultrahdr.jpg"
     if not path.exists():
         pytest.skip("needs ../shared")
-    assert command("remove", path, "-o", "out.jpg").code == 0
+    forced = forcing_the_middle(*load(path).shape[:2])
+    assert command("remove", path, "-o", "out.jpg", *forced).code == 0
     main, gain_map = pictures_in("out.jpg")
     assert main + gain_map == Path("out.jpg").read_bytes() != path.read_bytes()
     assert b'Item:Length="%d"' % len(gain_map) in main

@@ -113,7 +113,7 @@ def made_up(channels):
     diffuse, specular = torch.rand(2, 1, channels, 7, 8) / 2
     whole = torch.ones(1, 1, 7, 8)
     mask = (torch.rand(1, 1, 7, 8) > 0.7).float()
-    pairs = Pairs.pack(diffuse + specular, diffuse, specular, mask=mask, mask_trust=whole, trust=whole)
+    pairs = Pairs.pack(diffuse + specular, diffuse, specular, mask=mask, mask_weight=whole, loss_weight=whole)
     return pairs, Prediction(
         *torch.rand(2, 1, channels, 7, 8), *torch.randn(2, 1, 1, 7, 8), torch.rand(1, 4, 7, 8)
     )

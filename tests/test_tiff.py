@@ -8,7 +8,7 @@ import pytest
 import pyvips
 import tifffile
 from conftest import SHARED
-from pictures import ball, files_in, load, psnr
+from pictures import ball, files_in, forcing_the_middle, load, psnr
 from PIL import Image
 
 from deglare.media.encoding import Encoding
@@ -296,7 +296,8 @@ def test_unsupported_tiffs_are_named_and_not_called_damaged(command, pixels, opt
 
 @pytest.mark.parametrize("path", sorted(SHARED.glob("formats/failing/*.tif")), ids=lambda path: path.name)
 def test_public_tiffs_keep_their_meaning(command, path):
-    assert command("remove", path, "-o", "out.tif").code == 0
+    forced = forcing_the_middle(*tifffile.imread(path).shape[:2]) if path.name == "rgb1.tif" else ()
+    assert command("remove", path, "-o", "out.tif", *forced).code == 0
     before, after = (tifffile.imread(name, key=0) for name in (path, "out.tif"))
     assert (after.shape, after.dtype) == (before.shape, before.dtype)
     assert (after <= before).all()

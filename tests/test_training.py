@@ -216,7 +216,12 @@ def test_varied_pairs_stay_aligned_and_keep_their_clean_pixels():
 
 
 @pytest.mark.usefixtures("no_export")
-def test_validation_keeps_the_best_step(command, untrained):
+def test_validation_keeps_the_best_step(command):
+    # A network without a detector, which starts to act within a few steps.
+    torch.manual_seed(0)
+    network, untrained = ARCHITECTURES["fill-net"](), Path("untrained.safetensors")
+    stored = read_tensors(Path(__file__).parent / "stored/run-format-1/weights.safetensors")[1]
+    write_tensors(untrained, network.state_dict(), describe(network, stored.training))
     # These pairs call the highlight part of the surface, so the more a model learns, the worse it does.
     for layer in ("input", "diffuse"):
         save(f"aside/val/{layer}/a.png", ball(40, 48, spot=2))
@@ -245,7 +250,7 @@ def test_one_command_runs_every_stage_and_another_model_shares_them(command):
     arguments = ["--data", "data", "--pairs", "pairs", "--steps", 2, *TINY]
     call = command("train", "fast", "-o", "fast", *arguments)
     assert re.findall(r"stage ([\w-]+)", call.err) == ["teacher", "detector", "cautious-detector", "restorer"]
-    assert "1 glare, 1 unlabelled, 5 data set" in call.err
+    assert "1 glare, 1 unlabelled, 7 data set" in call.err
     assert "and 5 given pairs" in call.err
     detector, joined = (
         load_file(f"{run}/weights.safetensors") for run in ("fast/stages/cautious-detector", "fast")

@@ -55,4 +55,4 @@ def _wide_mistakes(rng: Sampler, glare: Tensor, image: Tensor) -> Tensor:
     light = light / (light.amax((2, 3), keepdim=True) + 0.02)
     blobs = torch.sigmoid(8 * (light - rng.uniform(0.3, 0.8)) + 2 * rng.noise(25))
     is_clean = glare.amax((2, 3), keepdim=True) < 0.05
-    return blobs * rng.uniform(0.55, 1) * rng.chance(0.15 + 0.65 * is_clean)
+    return blobs * rng.uniform(0.45, 0.9) * rng.chance(0.05 + 0.45 * is_clean)

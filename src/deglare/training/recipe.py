@@ -46,7 +46,7 @@ class Recipe:
     frozen_norm_from: float = 1
     """The share of the run after which batch norm is frozen, to train as it will be used."""
     stages: dict[str, str] = field(default_factory=dict)
-    """The recipes that run first, each under the part of the network that it gives ("" for all) or `teacher`."""
+    """The recipes that run first, by the part of the network that each gives ("" for all) or `teacher`."""
     seed: int = 0
     config: dict[str, Any] = field(default_factory=dict)
     """Arguments for the network."""

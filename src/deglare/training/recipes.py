@@ -50,19 +50,20 @@ CAUTIOUS_DETECTOR = replace(
     stages={"teacher": "teacher", "": "detector"},
     seed=1,
 )
+RESTORER_OBJECTIVE = FillObjective(
+    detection_weight=0.1,
+    detail_weight=1,
+    harm_weight=3,
+    colour_weight=1.5,
+    ceiling_weight=0.1,
+    erasure_weight=0.25,
+    coarse_weight=0.3,
+    relative=True,
+)
 RESTORER = Recipe(
     name="restorer",
     architecture="restorer",
-    objective=FillObjective(
-        detection_weight=0.1,
-        detail_weight=1,
-        harm_weight=3,
-        colour_weight=1.5,
-        ceiling_weight=0.1,
-        erasure_weight=0.25,
-        coarse_weight=0.3,
-        relative=True,
-    ),
+    objective=RESTORER_OBJECTIVE,
     optimizer=MuonAndAdam(),
     learning_rate=1.5e-3,
     length=10240,
@@ -78,13 +79,14 @@ FAST = replace(
     RESTORER,
     name="fast",
     architecture="guided-net",
+    objective=replace(RESTORER_OBJECTIVE, harm_weight=1),
     learning_rate=4e-4,
     length=512,
     reuse=4,
     frozen_norm_from=0,
     stages={"detector": "cautious-detector", "restorer": "restorer"},
     seed=1,
-    config={"detector": "mobilenet-detector", "threshold": 0.5},
+    config={"detector": "mobilenet-detector", "threshold": 0.85},
 )
 BEST = replace(
     FAST,
@@ -92,7 +94,7 @@ BEST = replace(
     reuse=8,
     pool=64,
     stages={"detector": "teacher", "restorer": "restorer"},
-    config={"detector": "dino-detector", "threshold": 0.5},
+    config={"detector": "dino-detector", "threshold": 0.6},
 )
 
 MSPAT = Recipe(
@@ -233,7 +235,9 @@ def find_recipe(name: str, start: Header | None = None) -> Recipe:
             return original
         # A recipe that freezes batch norm from its start is a finishing run, whose own rate is too low.
         rate = original.learning_rate / 4 if original.frozen_norm_from else FINE_TUNING_RATE
-        gentler = replace(original, learning_rate=rate, length=1000, unit="steps", stages={})
+        gentler = replace(
+            original, learning_rate=rate, length=1000, unit="steps", stages={}, config=start.config
+        )
         return replace(gentler, name=f"{FINE_TUNE}:{original.name}", synthesizes=False, guides=False)
     if name not in RECIPES:
         raise OptionError(f"unknown recipe {name!r}; choose from: {', '.join([*RECIPES, FINE_TUNE])}")

@@ -2,6 +2,7 @@
 
 import random
 import string
+from functools import cache
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ SIDE = 256
 SHEETS = 240
 
 
+@cache
 def draw_sheets() -> Tensor:
     """SHEETS x 1 x SIDE x SIDE ink coverage in 0..1, the same at every call."""
     rng = random.Random(0)

@@ -86,3 +86,19 @@ def flash_on_print(stock: Stock, rng: Sampler) -> Surface:
         already_lit=True,
         headlight=True,
     )
+
+
+def lamp_lit_page(stock: Stock, rng: Sampler) -> Surface:
+    """Matte print in a pool of light or beside a shadow. Unlike under a veil, its ink stays dark."""
+    across, _ = rng.turn(rng.x, rng.y, rng.uniform(-0.3, 0.3) + rng.chance(0.3) * torch.pi / 2)
+    phase = across * rng.log_uniform(20, 90)
+    bars = (3 * (phase.sin() + (0.61 * phase).sin() + 0.7 * (1.43 * phase).sin())).clamp(0, 1)
+    grain = (rng.noise(rng.log_uniform(1, 3)) - 0.6).clamp(0, 1) * (rng.noise(25) + 1).clamp(0, 1)
+    ink = rng.either(
+        0.4, bars * (rng.noise(150) * 8 + 5).clamp(0, 1), rng.either(0.6, markings(stock, rng), grain)
+    )
+    pool = torch.sigmoid((rng.noise(250, smoothness=3) - rng.uniform(-0.5, 0.8)) * rng.log_uniform(1, 8))
+    light = rng.log_uniform(0.2, 1.1) * (pool + (1 - pool) * rng.log_uniform(0.08, 0.6))
+    albedo = rng.uniform(0.88, 1, 3) * (1 - blur(ink, rng.uniform(0.3, 1.2)) * rng.uniform(0.6, 0.95)) * light
+    flat = torch.zeros_like(albedo[:, :2])
+    return Surface(albedo, flat, flat[:, :1], torch.ones_like(pool), torch.ones_like(pool), already_lit=True)

@@ -40,6 +40,7 @@ SCENES = (
     Scene(tissue.pale_tissue, 2.5),
     Scene(tissue.lamp_lit_tissue, 2),
     Scene(prints.document, 4.5, gray_share=0.15),
+    Scene(prints.lamp_lit_page, 20, gray_share=0.4),
     Scene(prints.packet, 3),
     Scene(prints.sachet, 3),
     Scene(prints.flash_on_print, 8),
