@@ -106,10 +106,11 @@ def shots(folder):
 def _encode(frames, path):
     import av
 
-    from deglare.media.video.encoders import ENCODERS
+    from deglare.media.video.encoders import BY_CODEC
 
+    h264 = BY_CODEC["h264"]
     with av.open(path, "w") as container:
-        stream = container.add_stream(ENCODERS["h264"][0], 30, ENCODERS["h264"][1], width=1280, height=720)
+        stream = container.add_stream(h264.name, 30, dict(h264.options), width=1280, height=720)
         stream.codec_context.thread_type = "AUTO"
         for frame in frames:
             frame.pict_type = 0
