@@ -120,7 +120,7 @@ def train(
 
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
     for step in range(first_step, batches.steps):
-        # Dropout is then a function of the step, so a resumed run spec no stored generator.
+        # Dropout is then a function of the step, so a resumed run needs no stored generator.
         torch.manual_seed(hash((recipe.seed, accelerator.process_index, step)))
         progress = (step + 0.5) / batches.steps
         rate = recipe.learning_rate * recipe.optimizer.rate_share(progress)
