@@ -34,11 +34,12 @@ def test_sshr_uses_neither_shading_nor_the_object_mask():
     assert opened(names) == ("SSHR", [["0003_i.jpg", "0003_d.jpg", "0003_r.jpg", None]])
 
 
-def test_psd_matches_across_punctuation_and_reads_groups():
+def test_psd_matches_across_punctuation_and_trains_on_aligned_groups():
     names = [
         *(f"specular/{name}" for name in ("Test (1).JPG", "Val_0001.png", "Val_01.png")),
         *(f"diffuse/{name}" for name in ("Test_ (1).png", "Val_0001.jpg", "Val_01.jpg")),
         *(f"group/aligned/group-0001-idx-{index:02}.png" for index in (1, 2, 7)),
+        *(f"group/unaligned/group-0900-idx-{index:02}.png" for index in (1, 2)),
     ]
     layout, found = opened([f"PSD_Dataset/PSD_Train/PSD_Train_{name}" for name in names], split="train")
     assert layout == "PSD"
@@ -48,6 +49,25 @@ def test_psd_matches_across_punctuation_and_reads_groups():
         ["Val_01.png", "Val_01.jpg"],
         ["group-0001-idx-02.png", "group-0001-idx-01.png"],
     ]
+
+
+def test_psd_scores_its_test_pairs_apart_from_its_groups():
+    names = ["specular/a.png", "diffuse/a.png", "group/group-1100-idx-01.png", "group/group-1100-idx-02.png"]
+    assert opened([f"PSD_Test/PSD_Test_{name}" for name in names]) == (
+        "PSD",
+        [["a.png", "a.png", None, None]],
+    )
+    assert opened([], "data/PSD_Test/PSD_Test_group") == (
+        "PSD groups",
+        [["group-1100-idx-02.png", "group-1100-idx-01.png", None, None]],
+    )
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_specular_beside_diffuse_holds_the_inputs(split):
+    names = [f"{each}/{name}" for each in ("train", "test") for name in ("specular/a.jpg", "diffuse/a.png")]
+    assert opened(names, split=split) == ("specular/diffuse", [["a.jpg", "a.png", None, None]])
+    assert open_dataset(Path("data"), split).samples[0].input == Path(f"data/{split}/specular/a.jpg")
 
 
 @pytest.mark.parametrize(

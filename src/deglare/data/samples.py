@@ -13,11 +13,21 @@ from deglare.media.picture import Picture, Planes
 
 
 @dataclass(frozen=True)
-class Layers:
+class Input:
     picture: Picture
-    """The input as stored."""
+    """As stored."""
     image: Planes
-    """The input in 0..1. `diffuse` and `specular` have its shape, and are None if only a mask is known."""
+    """In 0..1."""
+
+    def mask_from(self, diffuse: Planes) -> NDArray[np.bool_]:
+        mask: NDArray[np.bool_] = derive_mask((self.image - diffuse).mean(0), diffuse.mean(0))
+        return mask
+
+
+@dataclass(frozen=True)
+class Layers(Input):
+    """`diffuse` and `specular` have the shape of `image`, and are None if only a mask is known."""
+
     diffuse: Planes | None
     specular: Planes | None
     mask: NDArray[np.bool_]
@@ -31,10 +41,17 @@ class Sample:
     specular: Path | None = None
     mask: Path | None = None
 
-    def load(self) -> Layers:
+    @property
+    def has_truth(self) -> bool:
+        return bool(self.diffuse or self.mask)
+
+    def load_input(self) -> Input:
         picture = self.read(self.input)
-        encoding = Encoding.of(picture)
-        image = encoding.display(np.atleast_3d(picture.pixels))
+        return Input(picture, Encoding.of(picture).display(np.atleast_3d(picture.pixels)))
+
+    def load(self) -> Layers:
+        given = self.load_input()
+        picture, image = given.picture, given.image
         diffuse = self.read_layer(self.diffuse, picture) if self.diffuse else None
         specular = None
         if diffuse is not None:
@@ -43,7 +60,7 @@ class Sample:
             mask = self.read_mask(self.mask, picture)
         else:
             assert diffuse is not None
-            mask = derive_mask((image - diffuse).mean(0), diffuse.mean(0))
+            mask = given.mask_from(diffuse)
         return Layers(picture, image, diffuse, specular, mask)
 
     def read(self, path: Path, like: Picture | None = None) -> Picture:
