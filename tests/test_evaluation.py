@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pictures import ball, psnr, save
+from pictures import ball, load, psnr, save
 from skimage import metrics as reference
 
 from deglare.evaluation import metrics
@@ -86,3 +86,37 @@ def test_missing_and_resized_outputs_are_named(command):
     assert command("evaluate", "data", "--outputs", "perfect").fails_with("perfect/a.png: is 8 x 8")
     Path("perfect/a.png").unlink()
     assert command("evaluate", "data", "--outputs", "perfect").fails_with("a.png: has no output")
+
+
+def scored(command, *arguments):
+    return json.loads(command("evaluate", *arguments, "--json").out)
+
+
+@pytest.mark.usefixtures("data")
+def test_a_model_and_its_saved_files_score_alike(command):
+    assert command("remove", "data/input", "-o", "saved", "--masks", "masks").code == 0
+    result = scored(command, "data", "--model", "fast", "--outputs", "saved")
+    _, model, saved = result["methods"]
+    assert (model["masks"], saved["masks"]) == ("derived", "derived")
+    assert (model["f1"], model["ber"], model["psnr"]) == (saved["f1"], saved["ber"], saved["psnr"])
+    assert any("no masks in saved" in line for line in result["protocol"])
+    assert command("evaluate", "data", "--outputs", "saved").out.splitlines()[2].split()[1] == "derived"
+
+    Path("masks").rename("saved/mask")
+    _, own, saved = scored(command, "data", "--model", "fast", "--outputs", "saved")["methods"]
+    assert (own["masks"], saved["masks"]) == ("own", "own")
+    assert (own["f1"], own["psnr"]) == (saved["f1"], saved["psnr"])
+    assert own["f1"] != model["f1"]
+
+
+@pytest.mark.usefixtures("data")
+@pytest.mark.parametrize(("place", "white"), [("tool/mask", 255), ("tool", 255), ("tool", 1), ("tool", 200)])
+def test_masks_alone_are_scored_as_masks(command, place, white):
+    for name in ("a", "<b>"):
+        mask = (load(f"data/input/{name}.png")[..., 2] > 200).astype(np.uint8)
+        save(f"data/mask/{name}.png", mask * 255), save(f"{place}/{name}.png", mask * white)
+    result = scored(command, "data", "--outputs", "tool", "--outputs", "perfect", "--report", "report.html")
+    _, tool, perfect = result["methods"]
+    assert (tool["masks"], tool["f1"], tool["psnr"]) == ("own", 1, None)
+    assert (perfect["masks"], perfect["psnr"]) == ("derived", 60)
+    assert any("only masks in tool" in line for line in result["protocol"])

@@ -43,7 +43,7 @@ def _plane_ssim(result: Planes, truth: Planes) -> float:
 
 @dataclass(frozen=True)
 class Confusion:
-    """Pixel counts. A score with nothing to count is None."""
+    """Counts of pixels, or of spots. A score with nothing to count is None."""
 
     true_positives: int = 0
     false_positives: int = 0
@@ -74,15 +74,21 @@ class Confusion:
         return 1 - self.errors / sum(vars(self).values())
 
     @property
+    def recall_percent(self) -> float | None:
+        positives = self.true_positives + self.false_negatives
+        return 100 * self.true_positives / positives if positives else None
+
+    @property
+    def false_alarm_percent(self) -> float | None:
+        negatives = self.false_positives + self.true_negatives
+        return 100 * self.false_positives / negatives if negatives else None
+
+    @property
     def ber(self) -> float | None:
         """Karacan's Eq. 14, times 100, with its misprinted second term as FN / (FN + TP)."""
-        negatives, positives = (
-            self.false_positives + self.true_negatives,
-            self.false_negatives + self.true_positives,
-        )
-        if not (negatives and positives):
+        if self.recall_percent is None or self.false_alarm_percent is None:
             return None
-        return 50 * (self.false_positives / negatives + self.false_negatives / positives)
+        return (self.false_alarm_percent + 100 - self.recall_percent) / 2
 
     @property
     def f1(self) -> float | None:

@@ -5,10 +5,12 @@ from html import escape
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from deglare.data.samples import Sample
-from deglare.evaluation.scoring import Evaluation
+from deglare.data.samples import Layers
+from deglare.evaluation.harm import as_image
+from deglare.evaluation.methods import Answer
+from deglare.evaluation.scoring import Score, load
+from deglare.evaluation.table import Evaluation
 from deglare.files import atomic_path
 from deglare.media.picture import Planes
 from deglare.media.pillow import encode
@@ -54,26 +56,35 @@ def _row(tag: str, cells: list[str]) -> str:
 
 def _case(evaluation: Evaluation, number: int) -> str:
     """One picture under every method. It is worked out again, so that scoring keeps no pixels."""
-    sample: Sample = evaluation.rows[0].scores[number].sample
-    layers = sample.load()
+    sample = evaluation.rows[0].scores[number].sample
+    given = load(sample)
     figures = []
     for row in evaluation.rows:
-        removal = row.scores[number].removal
-        caption = row.method.name + (f": {removal['psnr']:.1f} dB" if removal else "")
-        figures.append(_figure(caption, *row.method.answer(sample, layers)))
-    figures.append(_figure("truth", layers.image if layers.diffuse is None else layers.diffuse, layers.mask))
+        caption = row.method.name + _headline(row.scores[number])
+        figures.append(_figure(caption, row.answer(sample, given), given.image))
+    if isinstance(given, Layers):
+        figures.append(_figure("truth", Answer(given.diffuse, given.mask), given.image))
     return f"<h3>{escape(sample.name)}</h3><div>{''.join(figures)}</div>"
 
 
-def _figure(caption: str, picture: Planes, mask: np.ndarray) -> str:
-    images = []
-    for kind, planes in (("picture", picture), ("mask", mask[None])):
-        image = Image.fromarray(
-            np.rint(np.moveaxis(planes, 0, 2) * 255.0).astype(np.uint8)[
-                ..., 0 if len(planes) == 1 else slice(3)
-            ]
-        )
-        image.thumbnail(THUMBNAIL)
-        content = base64.b64encode(encode(image, "JPEG", quality=90)).decode()
-        images.append(f'<img alt="{kind}" src="data:image/jpeg;base64,{content}">')
+def _headline(score: Score) -> str:
+    if score.spots:
+        return f": {score.spots.true_positives} removed, {score.spots.false_positives} harmed"
+    if "changed" in score.figures:
+        return f": {score.figures['changed']:.2f}% changed"
+    return f": {score.figures['psnr']:.1f} dB" if score.figures else ""
+
+
+def _figure(caption: str, answer: Answer, image: Planes) -> str:
+    """The answer's picture, or else the input `image`, above any mask."""
+    images = [_thumbnail("picture", image if answer.diffuse is None else answer.diffuse)]
+    if answer.mask is not None:
+        images.append(_thumbnail("mask", answer.mask[None].astype(np.float32)))
     return f"<figure>{''.join(images)}<figcaption>{escape(caption)}</figcaption></figure>"
+
+
+def _thumbnail(kind: str, planes: Planes) -> str:
+    image = as_image(planes)
+    image.thumbnail(THUMBNAIL)
+    content = base64.b64encode(encode(image, "JPEG", quality=90)).decode()
+    return f'<img alt="{kind}" src="data:image/jpeg;base64,{content}">'

@@ -3,109 +3,115 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
+from typing import Literal
 
-from deglare.data.layouts import DataSet
-from deglare.data.samples import Sample
-from deglare.evaluation import metrics
-from deglare.evaluation.methods import UNCHANGED, Method
+from deglare.data.samples import Input, Layers, Sample
+from deglare.errors import DataError
+from deglare.evaluation import harm, metrics
+from deglare.evaluation.methods import UNCHANGED, Answer, Method
 from deglare.evaluation.metrics import Confusion
-
-COLUMNS = {
-    "accuracy": ("Accuracy", ".4f"),
-    "ber": ("BER", ".2f"),
-    "f1": ("F1", ".3f"),
-    "mse": ("MSE", ".6f"),
-    "psnr": ("PSNR", ".2f"),
-    "gain": ("Gain", "+.2f"),
-    "ssim": ("SSIM", ".4f"),
-}
+from deglare.evaluation.truth import Truth
+from deglare.media.picture import Planes
 
 
 @dataclass(frozen=True)
 class Score:
-    """One method on one picture. The removal scores are None without a diffuse truth."""
+    """One method on one picture. What the truth or the method cannot tell is None, or missing."""
 
     sample: Sample
-    confusion: Confusion
-    removal: dict[str, float] | None
+    pixels: Confusion | None
+    spots: Confusion | None
+    figures: dict[str, float]
 
     @property
     def merit(self) -> float:
-        return self.removal["gain"] if self.removal else self.confusion.accuracy
+        """Orders one method's pictures, the worst first."""
+        if "gain" in self.figures:
+            return self.figures["gain"]
+        if "changed" in self.figures:
+            return -self.figures["changed"]
+        if self.pixels:
+            return self.pixels.accuracy
+        # Any harm is worse than glare that was left.
+        return -self.spots.false_positives - (1 - self.spots.accuracy) / 2 if self.spots else 0
 
 
 @dataclass(frozen=True)
 class Row:
     method: Method
+    masks: Literal["own", "derived"] | None
+    """Where the masks that are scored come from, if any are."""
     scores: list[Score] = field(default_factory=list)
 
+    def answer(self, sample: Sample, given: Input) -> Answer:
+        diffuse, mask = self.method.answer(sample, given)
+        if self.masks == "derived" and diffuse is not None:
+            mask = given.mask_from(diffuse)
+        return Answer(diffuse, mask)
+
     def summary(self) -> dict[str, float | None]:
-        pooled = sum((score.confusion for score in self.scores), Confusion())
-        figures = dict.fromkeys(COLUMNS) | {"accuracy": pooled.accuracy, "ber": pooled.ber, "f1": pooled.f1}
-        removals = [score.removal for score in self.scores if score.removal]
-        return figures | {
-            name: fmean(each[name] for each in removals) for name in (removals[0] if removals else ())
+        scores = self.scores
+        figures: dict[str, float | None] = {
+            name: fmean(score.figures[name] for score in scores) for name in scores[0].figures
         }
+        if "changed" in figures:
+            figures["worst"] = max(score.figures["changed"] for score in scores)
+        return figures | pooled([score.pixels for score in scores], [score.spots for score in scores])
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    protocol: list[str]
-    rows: list[Row]
-    """The unchanged input comes first."""
-
-    def table(self) -> list[list[str]]:
-        """Cells of text, the headings first."""
-        cells = [["Method", *(title for title, _ in COLUMNS.values())]]
-        for row in self.rows:
-            figures = (
-                ("-" if value is None else format(value, COLUMNS[name][1]))
-                for name, value in row.summary().items()
-            )
-            cells.append([row.method.name, *figures])
-        return cells
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "protocol": self.protocol,
-            "methods": [
-                {
-                    "name": row.method.name,
-                    **row.summary(),
-                    "images": [
-                        {"name": s.sample.name, "f1": s.confusion.f1, **(s.removal or {})} for s in row.scores
-                    ],
-                }
-                for row in self.rows
-            ],
-        }
+def pooled(pixels: Sequence[Confusion | None], spots: Sequence[Confusion | None]) -> dict[str, float | None]:
+    figures: dict[str, float | None] = {}
+    if any(pixels):
+        total = sum(filter(None, pixels), Confusion())
+        figures |= {"accuracy": total.accuracy, "ber": total.ber, "f1": total.f1}
+    if any(spots):
+        total = sum(filter(None, spots), Confusion())
+        figures |= {"removed": total.recall_percent, "harmed": total.false_alarm_percent}
+    return figures
 
 
-def evaluate(samples: Iterable[Sample], methods: Sequence[Method]) -> list[Row]:
-    rows = [Row(method) for method in (UNCHANGED, *methods)]
+def load(sample: Sample) -> Input:
+    return sample.load() if sample.has_truth else sample.load_input()
+
+
+def evaluate(samples: Iterable[Sample], methods: Sequence[Method], truth: Truth) -> list[Row]:
+    """A row for the unchanged input, then one for each method. `samples` are those of `truth`."""
+    rows = _rows([UNCHANGED, *methods], truth)
     for sample in samples:
-        layers = sample.load()
+        given, spots = load(sample), truth.spots.get(sample.name)
+        before = harm.spot_whiteness(given.image, spots, sample.input) if spots else 0
         for row in rows:
-            diffuse, mask = row.method.answer(sample, layers)
-            removal = None
-            if (truth := layers.diffuse) is not None:
-                error = metrics.mse(diffuse, truth)
-                psnr = metrics.psnr(error)
-                gain = psnr - metrics.psnr(metrics.mse(layers.image, truth))
-                removal = {"mse": error, "psnr": psnr, "gain": gain, "ssim": metrics.ssim(diffuse, truth)}
-            row.scores.append(Score(sample, Confusion.of(mask, layers.mask), removal))
+            diffuse, mask = row.answer(sample, given)
+            pixels = outcomes = None
+            if isinstance(given, Layers) and mask is not None:
+                pixels = Confusion.of(mask, given.mask)
+            if spots and diffuse is not None:
+                outcomes = harm.spot_outcomes(
+                    spots, before - harm.spot_whiteness(diffuse, spots, sample.input)
+                )
+            figures = {} if diffuse is None else _picture_figures(diffuse, given, truth.is_glare_free)
+            row.scores.append(Score(sample, pixels, outcomes, figures))
     return rows
 
 
-def describe_protocol(dataset: DataSet, raw: bool) -> list[str]:
-    masks = "the data set's own" if dataset.samples[0].mask else "derived from input minus diffuse"
-    return [
-        f"Data: {len(dataset.samples)} pictures in {dataset.folder} ({dataset.layout} layout), "
-        "at their own size.",
-        "Models: "
-        + ("each network's raw output, rounded to 8 bits." if raw else "as `deglare remove` runs them."),
-        f"Accuracy, BER (x100) and F1 are pooled over all pixels. The true masks are {masks}.",
-        f"MSE (on 0..1), PSNR (dB, capped at {metrics.PSNR_CAP:.0f}) and SSIM (11 x 11 Gaussian window) "
-        "take every colour channel, and are means over pictures. Gain is PSNR minus the input's.",
-    ]
+def _rows(methods: Sequence[Method], truth: Truth) -> list[Row]:
+    if not truth.has_layers:
+        for method in methods:
+            if not method.has_pictures:
+                raise DataError(f"{method.name}: holds only masks, and harm is measured on pictures")
+        return [Row(method, None) for method in methods]
+    # A derived mask and a network's own can score far apart, so all are derived if one must be.
+    deriving = not all(method.has_masks for method in methods)
+    return [Row(method, "derived" if deriving and method.has_pictures else "own") for method in methods]
+
+
+def _picture_figures(diffuse: Planes, given: Input, is_glare_free: bool) -> dict[str, float]:
+    if is_glare_free:
+        psnr = metrics.psnr(metrics.mse(diffuse, given.image))
+        return {"psnr": psnr, "changed": harm.changed_percent(diffuse, given.image)}
+    if not isinstance(given, Layers) or given.diffuse is None:
+        return {}
+    error = metrics.mse(diffuse, given.diffuse)
+    psnr = metrics.psnr(error)
+    gain = psnr - metrics.psnr(metrics.mse(given.image, given.diffuse))
+    return {"mse": error, "psnr": psnr, "gain": gain, "ssim": metrics.ssim(diffuse, given.diffuse)}
