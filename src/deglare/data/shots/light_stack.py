@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
 
 from deglare.data.shots.truth import TO_LIGHT, Light, Shot
 from deglare.errors import DataError
@@ -13,6 +15,10 @@ from deglare.files import is_hidden
 FEWEST_SHOTS = 8
 PROBES = 48
 """The lamps are measured on a grid of about this many pixels each way."""
+DARKEST_PROBE, BACKDROP_SHARE = 0.2, 0.35
+"""Shares of the light from the view's bright parts."""
+BACKDROP_LIGHT = 0.09
+"""Linear. No backdrop is brighter, however bright the subject."""
 PIXELS_AT_ONCE = 4096
 
 
@@ -26,6 +32,8 @@ class StackFit:
     """H x W x 3."""
     albedo: Light
     """H x W x C."""
+    backdrop: NDArray[np.bool_]
+    """H x W: wide areas that no lamp makes bright. They are so often shaded that light looks like glare."""
 
     @classmethod
     def of(cls, shots: Shot, directions: Light | None) -> Self:
@@ -34,6 +42,11 @@ class StackFit:
         places = _places(height, width)
         grid = np.s_[:: 1 + height // PROBES, :: 1 + width // PROBES]
         probes, where = TO_LIGHT[shots[:, *grid]].reshape(count, -1, channels), places[grid].reshape(-1, 3)
+        # A dark backdrop shows the subject's shadow and the camera's noise more than the lamp.
+        level = np.median(probes.mean(2), 0)
+        bright = float(np.quantile(level, 0.9))
+        lit = level >= DARKEST_PROBE * bright
+        probes, where = probes[:, lit], where[lit]
         power = np.zeros((count, channels, 3), np.float32)
         if directions is None:
             directions = _guess_directions(probes.mean(2))
@@ -51,13 +64,15 @@ class StackFit:
         normals, albedo = (
             np.concatenate(parts).reshape(height, width, -1) for parts in zip(*fits, strict=True)
         )
-        return cls(directions, power, normals, albedo)
+        dark = TO_LIGHT[shots.max(0)].mean(2) < min(BACKDROP_SHARE * bright, BACKDROP_LIGHT)
+        return cls(directions, power, normals, albedo, ndimage.median_filter(dark, 5))
 
     def diffuse(self, number: int) -> Light:
+        """The most that a pixel of this shot can show without glare."""
         lighting = _lighting(self.power[number], _places(*self.albedo.shape[:2]))
         # Under grazing light a rough surface is far brighter than Lambert says, and that is not glare.
         shading = _shading(self.normals, self.directions[number, :, None], 0.6)
-        return np.asarray(shading * self.albedo * lighting)
+        return np.where(self.backdrop[..., None], 1, shading * self.albedo * lighting)
 
 
 def read_directions(folder: Path, shots: list[Path]) -> Light | None:
