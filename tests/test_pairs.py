@@ -1,9 +1,14 @@
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 from pictures import files_in, load, psnr, save
 from scipy import ndimage
+from skimage.filters import threshold_otsu
+
+from deglare.data.layouts import open_dataset
+from deglare.data.shots import quadruples
 
 SIDE = 96
 ALBEDO = np.float32([0.5, 0.2, 0.1]) * (
@@ -109,3 +114,54 @@ def test_polarised_shots_are_matched_in_exposure_and_checked_for_alignment(comma
         assert words in call.err
     assert files_in("set") == ["diffuse/rig/still.png", "input/rig/still.png"]
     assert psnr(load("set/diffuse/rig/still.png"), truth) > 38
+
+
+def test_a_dark_backdrop_in_and_out_of_shadow_is_not_glare(command):
+    def before_a_wall(number, **options):
+        wall = np.full((SIDE, SIDE, 3), 50 if number % 3 == 0 else 6, np.uint8)
+        return np.hstack([shot(*lamp(number), **options), wall])
+
+    for number in range(20):
+        save(f"dome/shot {number}.png", before_a_wall(number))
+    Path("dome/dirs.lp").write_text(directions("shot {}.png {} {} {}\n"))
+    assert command("pairs", "dome", "-o", "set").code == 0
+    for number in range(20):
+        image, truth = before_a_wall(number), before_a_wall(number, glare=False)
+        found = load(f"set/diffuse/dome/shot {number}.png")
+        np.testing.assert_array_equal(found[:, SIDE:], image[:, SIDE:])
+        assert psnr(found, truth) > psnr(image, truth) + 12
+
+
+def test_quadruples_hold_glare_and_are_split_by_stack(command, monkeypatch):
+    monkeypatch.setattr(quadruples, "SIDE", 48)
+    save_stack("a", 8), save_stack("b", 8)
+    for folder in ("set", "again"):
+        assert command("pairs", "a", "b", "--test", "b", "--quadruples", 5, "-o", folder).code == 0
+    sources = json.loads(Path("set/sources.json").read_text())
+    assert sources == json.loads(Path("again/sources.json").read_text())
+    assert len({tuple(source.values()) for source in sources.values()}) == 10
+    for split, stack in (("train", "a"), ("test", "b")):
+        dataset = open_dataset(Path("set"), split)
+        assert (dataset.layout, len(dataset.samples)) == ("SHIQ", 5)
+        for sample in dataset.samples:
+            image, diffuse, specular, mask = map(
+                load, (sample.input, sample.diffuse, sample.specular, sample.mask)
+            )
+            _, name, picture, x, y = sources[sample.name].values()
+            assert name == stack
+            np.testing.assert_array_equal(image, load(f"{stack}/{picture}.png")[y : y + 48, x : x + 48])
+            np.testing.assert_array_equal(image, diffuse.astype(int) + specular)
+            gray = np.rint(specular.mean(2)).astype(np.uint8)
+            np.testing.assert_array_equal(
+                mask, 255 * (gray > threshold_otsu(gray[gray > threshold_otsu(gray)]))
+            )
+            assert gray.max() > 40
+
+
+def test_stacks_that_give_no_quadruples_are_named(command):
+    save_stack("small", 8)
+    call = command("pairs", "small", "--quadruples", 5, "-o", "set")
+    assert call.code == 1
+    assert "small: has no crop of 200 x 200 pixels that holds glare" in call.err
+    call = command("pairs", "small", "--val", "small", "--test", "small", "-o", "set")
+    assert call.fails_with("cannot be in both val and test")

@@ -20,13 +20,20 @@ def pairs(
         list[Path] | None,
         Option(metavar="STACK", help="Keep this one aside in DIR/val. The others then go to DIR/train."),
     ] = None,
+    test: Annotated[list[Path] | None, Option(metavar="STACK", help="The same for DIR/test.")] = None,
+    quadruples: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Cut up to N crops with glare from each stack, in SHIQ's layout."),
+    ] = None,
 ) -> None:
     """Make training pairs from light stacks or polarised shots."""
     from deglare.data.shots.dataset import write_pairs
 
     written = problems = 0
     with progress_bar() as bar:
-        for problem in bar.track(write_pairs(stacks, val or [], output), description="Pairs"):
+        for problem in bar.track(
+            write_pairs(stacks, val or [], test or [], output, quadruples), description="Pairs"
+        ):
             if problem:
                 say(f"error: {problem}")
             written, problems = written + (not problem), problems + bool(problem)

@@ -1,16 +1,18 @@
-"""Folders of shots, written as a plain data set."""
+"""Folders of shots, written as a data set."""
 
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, get_args
 
 import numpy as np
 
+from deglare.data.layouts import Split
 from deglare.data.shots.light_stack import FEWEST_SHOTS, StackFit, read_directions
 from deglare.data.shots.polarised import match_exposure, misalignment
-from deglare.data.shots.truth import Light, Shot, without_glare
+from deglare.data.shots.quadruples import SIDE, QuadrupleWriter, choose_crops
+from deglare.data.shots.truth import Pair, Shot, without_glare
 from deglare.data.writing import check_unused, write_png
 from deglare.errors import DataError, DeglareError
 from deglare.files import find_images
@@ -22,43 +24,67 @@ MAX_SHIFT = 1.5
 FIT_TOLERANCE, TWIN_TOLERANCE = 0.07, 0.025
 
 
-@dataclass(frozen=True)
-class Estimate:
-    name: Path
-    shot: Shot
-    diffuse: Light
-    tolerance: float
+class Stack(NamedTuple):
+    path: Path
+    name: str
+    split: Split
 
 
-def write_pairs(train: Sequence[Path], val: Sequence[Path], folder: Path) -> Iterator[DeglareError | None]:
-    """Yield None for each pair written, and the reason for each shot or stack that was left out."""
-    held = {path.resolve() for path in val}
-    sources = {path.resolve(): path for path in (*train, *val)}
-    names = {real: Path(os.path.abspath(path)).name for real, path in sources.items()}
-    for name, count in Counter(names.values()).items():
+def write_pairs(
+    train: Sequence[Path], val: Sequence[Path], test: Sequence[Path], folder: Path, quadruples: int | None
+) -> Iterator[DeglareError | None]:
+    """Yield None for each pair written, and the reason for each shot or stack that was left out.
+
+    With `quadruples`, each stack gives that many crops in SHIQ's layout, and not its whole shots.
+    """
+    stacks = _assign(train, val, test)
+    check_unused(*(folder / part for part in ("input", "diffuse", *get_args(Split))))
+    writer = QuadrupleWriter(folder)
+    for stack in stacks:
+        problems: list[DeglareError] = []
+        pairs = _pairs(stack.path, problems)
+        if quadruples is None:
+            for pair in pairs:
+                _write(pair, folder / (stack.split if val or test else ""), stack.name)
+                yield None
+        elif crops := choose_crops(pairs, quadruples):
+            for crop in crops:
+                writer.write(crop, stack.split, stack.name)
+                yield None
+            writer.write_sources()
+        elif not problems:
+            yield DataError(f"{stack.path}: has no crop of {SIDE} x {SIDE} pixels that holds glare")
+        yield from problems
+
+
+def _assign(train: Sequence[Path], val: Sequence[Path], test: Sequence[Path]) -> list[Stack]:
+    """Each folder once. One that is kept aside may also be among `train`, as a shell pattern puts it."""
+    stacks: dict[Path, Stack] = {}
+    for split, paths in zip(get_args(Split), (train, val, test), strict=True):
+        for path in paths:
+            find_images(path)
+            if (earlier := stacks.get(path.resolve())) and earlier.split not in ("train", split):
+                raise DataError(f"{path}: cannot be in both {earlier.split} and {split}")
+            stacks[path.resolve()] = Stack(path, Path(os.path.abspath(path)).name, split)
+    for name, count in Counter(stack.name for stack in stacks.values()).items():
         if count > 1:
             raise DataError(
                 f"{count} folders are named {name}; rename them, or their pairs would share names"
             )
-    for path in sources.values():
-        find_images(path)
-    check_unused(*(folder / part for part in ("input", "diffuse", "train", "val")))
-    for real, path in sources.items():
-        split = folder / ("val" if real in held else "train" if val else "")
-        is_polarised = (path / "parallel").is_dir() or (path / "cross").is_dir()
-        try:
-            for estimate in _polarised(path) if is_polarised else _light_stack(path):
-                if isinstance(estimate, Estimate):
-                    _write(estimate, split, names[real])
-                yield None if isinstance(estimate, Estimate) else estimate
-        except DataError as error:
-            yield error
+    return list(stacks.values())
 
 
-def _write(estimate: Estimate, folder: Path, group: str) -> None:
-    truth = without_glare(estimate.shot, estimate.diffuse, estimate.tolerance)
-    for layer, pixels in (("diffuse", truth), ("input", estimate.shot)):
-        target = folder / layer / group / f"{estimate.name}.png"
+def _pairs(folder: Path, problems: list[DeglareError]) -> Iterator[Pair]:
+    is_polarised = (folder / "parallel").is_dir() or (folder / "cross").is_dir()
+    try:
+        yield from _polarised(folder, problems) if is_polarised else _light_stack(folder)
+    except DeglareError as error:
+        problems.append(error)
+
+
+def _write(pair: Pair, folder: Path, group: str) -> None:
+    for layer, pixels in (("diffuse", pair.truth), ("input", pair.shot)):
+        target = folder / layer / group / f"{pair.name}.png"
         write_png(pixels[..., 0] if pixels.shape[2] == 1 else pixels, target)
 
 
@@ -82,31 +108,27 @@ def _read(path: Path, like: Shot | None = None) -> Shot:
     return np.rint(np.moveaxis(planes, 0, 2) * 255).astype(np.uint8, order="C")
 
 
-def _light_stack(folder: Path) -> Iterator[Estimate | DeglareError]:
+def _light_stack(folder: Path) -> Iterator[Pair]:
     paths = _by_stem(folder)
     if len({name.parent for name in paths}) > 1:
         raise DataError(f"{folder}: has shots in several folders; give each stack's own folder")
     if len(paths) < FEWEST_SHOTS:
         raise DataError(f"{folder}: a light stack needs at least {FEWEST_SHOTS} shots, not {len(paths)}")
     directions = read_directions(folder, list(paths.values()))
-    try:
-        first = _read(next(iter(paths.values())))
-        if len(paths) * first[..., 0].size > MAX_STACK_PIXELS:
-            raise DataError(
-                f"{folder}: is over the limit of {MAX_STACK_PIXELS // 10**6} megapixels in a stack"
-            )
-        shots = np.empty((len(paths), *first.shape), np.uint8)
-        for shot, path in zip(shots, paths.values(), strict=True):
-            shot[:] = _read(path, first)
-    except DeglareError as error:
-        yield error
-        return
+    first = _read(next(iter(paths.values())))
+    if len(paths) * first[..., 0].size > MAX_STACK_PIXELS:
+        raise DataError(f"{folder}: is over the limit of {MAX_STACK_PIXELS // 10**6} megapixels in a stack")
+    shots = np.empty((len(paths), *first.shape), np.uint8)
+    for shot, path in zip(shots, paths.values(), strict=True):
+        shot[:] = _read(path, first)
     fit = StackFit.of(shots, directions)
     for number, name in enumerate(paths):
-        yield Estimate(name, shots[number], fit.diffuse(number), FIT_TOLERANCE)
+        yield Pair(
+            name.as_posix(), shots[number], without_glare(shots[number], fit.diffuse(number), FIT_TOLERANCE)
+        )
 
 
-def _polarised(folder: Path) -> Iterator[Estimate | DeglareError]:
+def _polarised(folder: Path, problems: list[DeglareError]) -> Iterator[Pair]:
     if not ((folder / "parallel").is_dir() and (folder / "cross").is_dir()):
         raise DataError(f"{folder}: polarised shots need both parallel/ and cross/")
     parallel, cross = _by_stem(folder / "parallel"), _by_stem(folder / "cross")
@@ -122,6 +144,6 @@ def _polarised(folder: Path) -> Iterator[Estimate | DeglareError]:
             if diffuse is None:
                 raise DataError(f"{path}: is too dark or too bright to match with its twin")
         except DeglareError as error:
-            yield error
+            problems.append(error)
         else:
-            yield Estimate(name, shot, diffuse, TWIN_TOLERANCE)
+            yield Pair(name.as_posix(), shot, without_glare(shot, diffuse, TWIN_TOLERANCE))

@@ -1,5 +1,7 @@
 """From a shot and an estimate of its diffuse light to a pair. Pictures are H x W x C."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +11,13 @@ Light = NDArray[np.float32]
 
 GAMMA = 2.2
 TO_LIGHT = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
+
+
+class Pair(NamedTuple):
+    name: str
+    shot: Shot
+    truth: Shot
+    """Nowhere brighter than `shot`."""
 
 
 def without_glare(shot: Shot, estimate: Light, tolerance: float) -> Shot:
