@@ -65,7 +65,7 @@ def otsu_mask(specular: Shot) -> NDArray[np.uint8]:
     for _ in range(2):
         if np.ptp(gray[mask]):
             mask = gray > cv2.threshold(gray[mask], 0, 255, cv2.THRESH_OTSU)[0]
-    return mask * np.uint8(255)
+    return np.asarray(mask * 255, np.uint8)
 
 
 @dataclass
