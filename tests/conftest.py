@@ -43,3 +43,14 @@ def command(monkeypatch, capfd, tmp_path):
         return Call(stop.value.code or 0, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def exported(command, tmp_path):
+    """From a shipped model's name to the path of its whole graph."""
+
+    def export(name):
+        assert command("export", name, "-o", tmp_path / f"{name}.onnx").code == 0
+        return tmp_path / f"{name}.onnx"
+
+    return export

@@ -7,6 +7,7 @@ import pytest
 from pictures import ball, load, psnr, save
 
 from deglare import extras
+from deglare.weights.backbone import backbone_folder
 from deglare.weights.catalog import SHIPPED
 
 ROOT = Path(__file__).parents[1]
@@ -45,18 +46,19 @@ def test_mistakes_get_one_line(command, arguments, words):
 
 
 @pytest.mark.parametrize(
-    "arguments",
+    ("arguments", "extra"),
     [
-        "train fast -o run",
-        "export fast -o a.onnx",
-        "render scenes -o out",
-        "remove a.png -o b.png --device cuda",
+        ("train fast -o run", "train"),
+        ("export own.safetensors -o a.onnx", "train"),
+        ("render scenes -o out", "train"),
+        ("remove a.png -o b.png --device cuda", "torch"),
+        ("remove a.png -o b.png --model own.safetensors", "torch"),
     ],
 )
-def test_a_missing_extra_is_named(command, monkeypatch, arguments):
-    save("a.png")
+def test_a_missing_extra_is_named(command, monkeypatch, arguments, extra):
+    save("a.png"), Path("own.safetensors").touch()
     monkeypatch.setattr(extras, "find_spec", lambda module: None)
-    assert command(*arguments.split()).fails_with("pip install '.[train]'")
+    assert command(*arguments.split()).fails_with(f"pip install '.[{extra}]'")
 
 
 def imported_by(arguments, folder):
@@ -91,3 +93,14 @@ def test_the_wheel_works_without_pytorch_or_network(tmp_path):
     assert "torch" not in modules
     assert telemetry_off == "1"
     assert psnr(load(tmp_path / "out.jpg"), ball(glare=False)) > psnr(ball(), ball(glare=False)) + 8
+    assert not {"torch", "onnx", "safetensors"} & set(
+        imported_by(["export", "fast", "-o", "a.onnx"], tmp_path)
+    )
+
+
+def test_best_runs_without_pytorch_or_network(tmp_path):
+    backbone_folder()
+    save(tmp_path / "a.png")
+    modules = imported_by(["remove", "a.png", "-o", "b.png", "--model", "best", "--device", "cpu"], tmp_path)
+    assert not {"torch", "transformers", "safetensors"} & set(modules)
+    assert psnr(load(tmp_path / "b.png"), ball(glare=False)) > psnr(ball(), ball(glare=False)) + 3

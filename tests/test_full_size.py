@@ -9,9 +9,12 @@ from skimage import data
 import deglare
 from deglare.inference import applying
 from deglare.inference.backends import OnnxBackend
+from deglare.inference.looks import Look
+from deglare.inference.model import SUPPORT
 from deglare.inference.tiling import Seams, tiles
 from deglare.media.tags import as_shown, as_stored
 from deglare.weights.catalog import locate
+from deglare.weights.header import view_size
 
 
 def enlarged_coffee(width, height):
@@ -49,7 +52,7 @@ def test_tiles_leave_no_seams(remover, monkeypatch):
 def test_the_graph_alone_gives_what_the_remover_gives(remover):
     image = enlarged_coffee(1280, 960)
     planes = np.moveaxis(image, 2, 0) / np.float32(255)
-    (diffuse,) = OnnxBackend(locate("fast").graph)("diffuse", image=planes)
+    (diffuse,) = OnnxBackend(locate("fast"))("diffuse", image=planes)
     result = remover(image)
     assert psnr(result.diffuse, image) < 40
     assert psnr(np.moveaxis(diffuse, 0, 2) * 255, result.diffuse) > 45
@@ -119,3 +122,18 @@ def test_only_tiles_with_glare_are_worked_on(monkeypatch):
     )
     assert remover(ball(1300, 1500, spot=8, centre=(650, 1201))).mask.any()
     assert sum(seen) < 0.15 * 1300 * 1500
+
+
+@given(
+    seed=st.integers(0, 99), height=st.integers(1, 900), width=st.integers(1, 900), top=st.integers(-50, 50)
+)
+def test_no_pixel_that_a_look_reaches_is_passed_over(seed, height, width, top):
+    correction = np.zeros((10, *view_size(4 * height, 4 * width)), np.float32)[:, ::4, ::4]
+    correction[SUPPORT] = np.random.default_rng(seed).random(correction.shape[1:]) < 0.002
+    look = Look((slice(top, top + height), slice(0, width)), correction, correction[:1])
+    reached = np.asarray(Image.fromarray(correction[SUPPORT]).resize((width, height), Image.BILINEAR)) > 1e-4
+    covered = np.zeros((height + 100, width), bool)
+    for window in applying._busy_windows((height + 50, width), [look]):
+        covered[50:][window] = True
+    covered[:50] = True
+    assert covered[50 + top :][:height][reached].all()

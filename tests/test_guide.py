@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage import data
 
 import deglare
-from deglare.weights.catalog import SHIPPED, locate
+from deglare.weights.catalog import SHIPPED
 
 
 def dotted(height=160, width=320):
@@ -28,10 +28,10 @@ def test_no_shipped_model_changes_a_pixel_away_from_the_guide(name):
     assert not remover(data.page()).specular.any()
 
 
-def test_inspect_and_a_users_own_weights_are_not_held_back():
+def test_inspect_and_a_users_own_weights_are_not_held_back(exported):
     page = data.page()
     assert psnr(deglare.Remover("attention-gan").inspect(page).diffuse[0] * 255, page) < 30
-    assert deglare.remove(page, model=locate("attention-gan").graph).specular.any()
+    assert deglare.remove(page, model=exported("attention-gan")).specular.any()
 
 
 @pytest.mark.parametrize("size", [(160, 320), (1500, 2000)])
@@ -44,9 +44,9 @@ def test_force_removes_what_the_detector_keeps(remover, size):
     assert not remover(sign, force=rough, within=np.zeros_like(rough)).specular.any()
 
 
-def test_force_is_refused_by_a_model_without_a_detector():
+def test_force_is_refused_by_a_model_without_a_detector(exported):
     with pytest.raises(deglare.OptionError, match="force needs a model with a detector"):
-        deglare.remove(ball(), model=locate("mspat").graph, force=np.ones((96, 128)))
+        deglare.remove(ball(), model=exported("mspat"), force=np.ones((96, 128)))
 
 
 def test_guessed_holds_the_clipped_core_and_only_changed_pixels(remover):

@@ -8,6 +8,7 @@ import pytest
 import torch
 from pictures import ball, load, psnr, save
 from safetensors.torch import load_file, save_file
+from skimage import data
 
 import deglare
 from deglare import extras
@@ -18,6 +19,7 @@ from deglare.networks.storage import ARCHITECTURES, load_network
 from deglare.training.recipe import Recipe
 from deglare.training.recipes import RECIPES
 from deglare.weights.catalog import SHIPPED, locate
+from deglare.weights.graphs import lent_tensors
 
 ODD_SIZES = [(1, 1), (3, 50), (37, 61), (64, 64), (131, 97)]
 
@@ -37,23 +39,58 @@ def test_every_architecture_keeps_the_contract(architecture, size):
     assert (outputs.diffuse <= image).all()
 
 
-def assert_graph_matches_weights(graph, weights):
-    exported, original = OnnxBackend(graph), TorchBackend(weights, "cpu")
+def assert_graph_matches_weights(files, weights):
+    exported, original = OnnxBackend(files), TorchBackend(weights, "cpu")
     assert exported.spec == original.spec
     for size in ODD_SIZES + [(300, 700)] * original.spec.guided:
         image = np.moveaxis(ball(*size), 2, 0)[: original.spec.channels] / np.float32(255)
         outputs = (backend(*Outputs._fields, image=image) for backend in (exported, original))
         for ours, theirs in zip(*outputs, strict=True):
             np.testing.assert_allclose(ours, theirs, atol=5e-4)
+    assert b".py" not in files.graph.read_bytes().replace(b"pytorch", b"")[:100_000]
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_export_and_the_shipped_graph_match_pytorch(command, name):
-    files = locate(name)
+def test_the_shipped_graph_and_its_export_match_pytorch(command, name):
     assert command("export", name, "-o", "model.onnx").code == 0
-    for graph in filter(None, (Path("model.onnx"), files.graph)):
-        assert_graph_matches_weights(graph, files.weights)
-        assert b".py" not in graph.read_bytes().replace(b"pytorch", b"")[:100_000]
+    for files in (locate(name), locate("model.onnx")):
+        assert_graph_matches_weights(files, locate(name).weights)
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_fresh_export_matches_pytorch(command, name):
+    weights = locate(name).weights
+    assert command("export", weights, "-o", "model.onnx").code == 0
+    assert_graph_matches_weights(locate("model.onnx"), weights)
+
+
+@pytest.mark.parametrize("name", [name for name, model in SHIPPED.items() if model.guided])
+def test_the_shipped_stages_and_upsampler_match_pytorch(name):
+    staged, original = deglare.Remover(name, "cpu"), deglare.Remover(locate(name).weights, "cpu")
+    force = np.hypot(*np.ogrid[-20:180, -30:570]) < 12
+    for image, options in ((data.coffee(), {}), (data.coffee()[:200], {"force": force}), (data.page(), {})):
+        ours, theirs = staged(image, **options), original(image, **options)
+        np.testing.assert_allclose(ours.diffuse.astype(int), theirs.diffuse, atol=1)
+        assert (ours.mask != theirs.mask).mean() < 1e-4
+    assert staged(data.coffee()).mask.any()
+
+
+@pytest.mark.parametrize("name", ["fast", "mspat"])
+def test_the_restorer_is_not_loaded_without_need(name):
+    remover = deglare.Remover(name, "cpu")
+    remover(data.page() if name == "fast" else ball())
+    assert list(remover._model.guided._sessions) == locate("fast").stages[:1]
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_shipped_graphs_hold_no_copy_of_the_tensors_that_they_can_borrow(name):
+    files = locate(name)
+    tensors = [
+        each.tobytes() for each in lent_tensors(*files.lenders()).values() if np.count_nonzero(each) > 255
+    ]
+    for content in map(Path.read_bytes, (files.graph, *files.stages)):
+        assert len(content) < 1e6
+        assert not any(each in content for each in tensors)
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -113,9 +150,13 @@ def test_the_backbone_loads_from_a_users_folder(tmp_path, monkeypatch):
     load_backbone().save_pretrained(tmp_path / "dino")
     monkeypatch.setenv("DEGLARE_BACKBONE", str(tmp_path / "dino"))
     np.testing.assert_array_equal(deglare.Remover("best")(ball()).diffuse, expected)
-    (tmp_path / "dino/model.safetensors").write_text("broken")
-    with pytest.raises(deglare.ModelError, match="dino: cannot be loaded"):
+    save_file({"embeddings.cls_token": torch.zeros(1, 1, 768)}, tmp_path / "dino/model.safetensors")
+    with pytest.raises(deglare.ModelError, match=r"does not load with .*dino"):
         deglare.Remover("best")
+    (tmp_path / "dino/model.safetensors").write_text("broken")
+    for model in ("best", locate("best").weights):
+        with pytest.raises(deglare.ModelError, match=r"dino.*: cannot be loaded"):
+            deglare.Remover(model)
     monkeypatch.setenv("DEGLARE_BACKBONE", str(tmp_path / "missing"))
     with pytest.raises(deglare.ModelError, match="is not a folder"):
         deglare.Remover("best")
@@ -123,5 +164,6 @@ def test_the_backbone_loads_from_a_users_folder(tmp_path, monkeypatch):
 
 def test_best_names_its_extra(monkeypatch):
     monkeypatch.setitem(extras.MODULES, "best", ("not_installed",))
+    monkeypatch.delenv("DEGLARE_BACKBONE", raising=False)
     with pytest.raises(deglare.MissingExtraError, match="'best' extra"):
         deglare.Remover("best")

@@ -52,3 +52,8 @@ class TrainingError(DeglareError):
 
 class MissingExtraError(DeglareError, ImportError):
     """A feature needs an optional part of the install."""
+
+
+def first_line(error: object) -> str:
+    """Of a library's error, to quote in one of ours."""
+    return str(error).strip().partition("\n")[0]

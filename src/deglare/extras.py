@@ -6,7 +6,8 @@ from deglare.errors import MissingExtraError
 
 MODULES = {
     "train": ("torch", "accelerate", "safetensors", "tensorboard", "onnx", "onnxscript"),
-    "best": ("torch", "safetensors", "transformers"),
+    "torch": ("torch", "safetensors", "transformers"),
+    "best": ("huggingface_hub",),
     "render": ("mitsuba", "manifold3d"),
     "video": ("av",),
     "web": ("starlette", "uvicorn", "python_multipart"),

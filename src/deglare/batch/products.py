@@ -7,17 +7,15 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
 
 from deglare.errors import OptionError
-from deglare.inference.remover import Remover
-from deglare.inference.result import Result
+from deglare.inference.result import Inspection, Result
 from deglare.inference.tiling import tiles
 from deglare.media.encoding import Encoding
 from deglare.media.formats import WRITABLE
 from deglare.media.images import write_picture
-from deglare.media.picture import Picture, Pixels, Tags
-from deglare.media.tags import EXIF_PREFIX, orientation
+from deglare.media.picture import Picture, Pixels
+from deglare.media.tags import orientation, oriented
 
 Consumer = Literal["colmap", "meshroom"]
 OVERLAY_COLOUR = np.array([255, 0, 160])
@@ -126,18 +124,14 @@ def overlays(destination: str, style: MaskStyle) -> Product:
             part[:] = np.moveaxis(np.rint(encoding.display(pixels[tile.kept]) * 255), 0, 2)
             part[mask[tile.kept]] = 0.35 * part[mask[tile.kept]] + 0.65 * OVERLAY_COLOUR
         # An overlay is for looking at, so it turns as the picture does.
-        exif = Image.Exif()
-        exif[ExifTags.Base.Orientation] = orientation(picture.tags)
-        return Picture(overlay, Tags(exif=exif.tobytes().removeprefix(EXIF_PREFIX)))
+        return Picture(overlay, oriented(orientation(picture.tags)))
 
     return Product(destination, _as_png, render, tuple(WRITABLE))
 
 
-def heatmaps(destination: str, remover: Remover) -> Product:
+def heatmaps(destination: str, inspect: Callable[[Picture], Inspection]) -> Product:
     def render(picture: Picture, _: Result) -> Picture:
-        levels = np.hstack(
-            [np.rint(plane * 255).astype(np.uint8) for plane in remover.inspect(picture).attention]
-        )
+        levels = np.hstack([np.rint(plane * 255).astype(np.uint8) for plane in inspect(picture).attention])
         return Picture(HEAT[levels])
 
     return Product(destination, _as_png, render, tuple(WRITABLE))

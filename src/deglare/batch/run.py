@@ -1,6 +1,7 @@
 """Carrying out planned jobs. One bad file never stops the rest."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,8 +17,9 @@ from deglare.files import is_video
 from deglare.inference.remover import Options, Remover, check_shares
 from deglare.inference.result import Result
 from deglare.media.images import read_picture
+from deglare.media.picture import Picture
 from deglare.media.white_level import check_white_level
-from deglare.overlap import overlapped
+from deglare.overlap import shared_out, thread_count
 
 AT_ONCE = 2
 LARGE_BYTES = 200_000_000
@@ -37,27 +39,41 @@ class Outcome:
     figures: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Worker:
-    remover: Remover
+    load: Callable[..., Remover]
+    """Takes `threads`. It is called as the first picture decodes."""
+    threads: int | None = None
     strength: float = 1
     threshold: float = 0.5
     measure: Callable[[Result], dict[str, Any]] | None = None
     """If given, every picture is measured, even one whose outputs are kept."""
     white_level: float | None = None
     """If given, it replaces every picture's own."""
+    remover: Remover = field(init=False)
     _one_large: Lock = field(default_factory=Lock)
+    _read_early: dict[Job, Future[Picture]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_shares(strength=self.strength, threshold=self.threshold)
         check_white_level(self.white_level)
 
-    def run(self, jobs: Sequence[Job], advance: Advance = lambda done, total: None) -> Iterator[Outcome]:
+    def run(
+        self, jobs: Sequence[Job], advance: Advance = lambda done, total: None
+    ) -> Generator[Outcome, None, None]:
         """The outcomes, in order. One picture's decoding and encoding overlap with another's inference."""
+        cores, first = thread_count(self.threads), jobs[0]
+        at_once = min(AT_ONCE, cores, len(jobs))
+        has_videos = any(is_video(job.source) for job in jobs)
+        with ThreadPoolExecutor(1) as reader:
+            if cores > 1 and first.outputs and not (first.conflict or is_video(first.source)):
+                self._read_early[first] = reader.submit(read_picture, first.source)
+            self.remover = self.load(threads=cores if has_videos else cores // at_once)
         for are_videos, group in groupby(jobs, lambda job: is_video(job.source)):
             # A video takes minutes, and only on this thread can Ctrl-C stop it.
-            at_once = 0 if are_videos or len(jobs) == 1 else AT_ONCE
-            yield from overlapped(lambda job: self._attempt(job, advance), group, at_once)
+            yield from shared_out(
+                lambda job: self._attempt(job, advance), group, 1 if are_videos else at_once
+            )
 
     def _attempt(self, job: Job, advance: Advance) -> Outcome:
         if job.conflict:
@@ -73,7 +89,7 @@ class Worker:
         return Outcome(job.source, "done" if job.outputs else "kept", has_glare, figures=figures)
 
     def _picture(self, job: Job) -> tuple[bool, dict[str, Any]]:
-        picture = read_picture(job.source)
+        picture = self._read_early.pop(job).result() if job in self._read_early else read_picture(job.source)
         picture = replace(picture, white_level=self.white_level or picture.white_level)
         with self._one_large if picture.pixels.nbytes > LARGE_BYTES else nullcontext():
             result = self.remover(picture, **self._options(job))
@@ -85,8 +101,9 @@ class Worker:
         require_extra("video", f"{job.source}: video")
         from deglare.batch.videos import process_video
 
-        remove = partial(self.remover.stream, ahead=AT_ONCE, **self._options(job))
-        return process_video(job, remove, self.measure, advance)
+        ahead = AT_ONCE if thread_count(self.threads) > 1 else 0
+        remove = partial(self.remover.stream, ahead=ahead, **self._options(job))
+        return process_video(job, remove, self.measure, advance, self.threads)
 
     def _options(self, job: Job) -> Options:
         return Options(strength=self.strength, threshold=self.threshold, within=job.within, force=job.force)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import av
@@ -20,13 +21,15 @@ def process_video(
     remove: Callable[[Iterator[Picture]], Iterator[Result]],
     measure: Callable[[Result], dict[str, Any]] | None,
     advance: Callable[[int, int | None], None],
+    threads: int | None,
 ) -> tuple[bool, dict[str, Any]]:
     """Whether any frame has glare, and each frame's figures."""
     has_glare, frames = False, []
     with ExitStack() as stack:
         video = stack.enter_context(open_video(job.source))
+        start = partial(write_video, video, threads=threads)
         writers = [
-            (product, stack.enter_context(write_video(video, target, layer=not product.is_result)))
+            (product, stack.enter_context(start(target, layer=not product.is_result)))
             for product, target in job.outputs
         ]
         waiting: deque[tuple[av.VideoFrame, Converter, Picture]] = deque()

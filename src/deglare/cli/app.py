@@ -1,5 +1,7 @@
 """The `deglare` command. Heavy packages are imported inside each command, so that help appears at once."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -47,6 +49,9 @@ def _options(
 
 
 def main() -> None:
+    # Importing makes many objects and no garbage, so collecting them only slows the start and the exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         with saying_warnings():
             app(prog_name="deglare")

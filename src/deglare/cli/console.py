@@ -37,7 +37,7 @@ def saying_warnings() -> Iterator[None]:
         logger.removeHandler(handler)
 
 
-def progress_bar(*, shown: bool = True) -> "Progress":
+def progress_bar() -> "Progress":
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -45,7 +45,7 @@ def progress_bar(*, shown: bool = True) -> "Progress":
     return Progress(
         *columns,
         console=Console(stderr=True, soft_wrap=True),
-        disable=not (shown and sys.stderr.isatty()),
+        disable=not sys.stderr.isatty(),
         transient=True,
         redirect_stdout=False,
     )

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from deglare.cli.options import Overwrite, check_new_file
 from deglare.extras import require_extra
-from deglare.weights.catalog import SHIPPED, locate_weights
+from deglare.weights.catalog import SHIPPED, locate, locate_weights
 
 
 def models() -> None:
@@ -23,10 +23,15 @@ def export(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.onnx")],
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a model as ONNX, with free height and width. Needs the 'train' extra."""
-    weights = locate_weights(model)
+    """Write a model as ONNX, with free height and width. Your own model needs the 'train' extra."""
+    weights, files = locate_weights(model), locate(model)
     check_new_file(output, ".onnx", overwrite)
-    require_extra("train", "exporting")
+    if files.shipped and files.graph:
+        from deglare.weights.graphs import lent_tensors, write_whole
+
+        write_whole(files.graph, lent_tensors(*files.lenders()), output)
+        return
+    require_extra("train", "exporting your own model")
     from deglare.networks.export import export_onnx
 
     export_onnx(weights, output)

@@ -8,8 +8,11 @@ from typer import Option
 from deglare import device
 from deglare.errors import OutputError
 
-Device = Annotated[device.Device, Option(help="cuda needs the 'train' extra.")]
+Device = Annotated[device.Device, Option(help="auto takes a GPU if one works.")]
 Model = Annotated[str, Option(metavar="NAME|PATH", help="A name from `deglare models`, or a training run.")]
+Threads = Annotated[
+    int | None, Option(min=1, metavar="N", help="How many cores to use. By default, all that are allowed.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
 
 

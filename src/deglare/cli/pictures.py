@@ -1,7 +1,12 @@
 """`deglare remove` and `deglare detect`."""
 
 import json
+import os
+import sys
 from collections import Counter
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,7 +14,7 @@ from typer import Argument, Exit, Option
 
 from deglare.batch.unsupported import count_unsupported
 from deglare.cli.console import progress_bar, say
-from deglare.cli.options import Device, Model, Overwrite
+from deglare.cli.options import Device, Model, Overwrite, Threads
 from deglare.errors import OptionError
 from deglare.extras import has_extra
 from deglare.files import is_video, walk_images
@@ -64,11 +69,13 @@ def remove(
     white_level: WhiteLevel = None,
     model: Model = "fast",
     device: Device = "auto",
+    threads: Threads = None,
     thorough: Thorough = False,
     overwrite: Overwrite = False,
     resume: Resume = False,
 ) -> None:
     """Remove glare from images and videos."""
+    _limit_libraries(threads)
     from deglare.batch import products
     from deglare.batch.plan import plan
     from deglare.batch.run import Worker
@@ -84,7 +91,9 @@ def remove(
         wanted.append(products.flags(clipped, "clipped"))
     if guessed is not None:
         wanted.append(products.flags(guessed, "guessed"))
-    worker = Worker(Remover(model, device, thorough), strength, threshold, white_level=white_level)
+    worker = Worker(
+        partial(Remover, model, device, thorough), threads, strength, threshold, white_level=white_level
+    )
     unsupported, videos = _unsupported(inputs), _seek_videos(inputs)
     _finish(
         _run(worker, plan(inputs, wanted, _existing(overwrite, resume), within, force, videos=videos)),
@@ -112,11 +121,13 @@ def detect(
     white_level: WhiteLevel = None,
     model: Model = "fast",
     device: Device = "auto",
+    threads: Threads = None,
     thorough: Thorough = False,
     overwrite: Overwrite = False,
     resume: Resume = False,
 ) -> None:
     """Write masks of the glare in images and videos."""
+    _limit_libraries(threads)
     from deglare.batch import products
     from deglare.batch.figures import measure
     from deglare.batch.plan import plan
@@ -129,11 +140,11 @@ def detect(
     wanted = [products.masks(output, style)]
     if overlays is not None:
         wanted.append(products.overlays(overlays, style))
-    remover = Remover(model, device, thorough)
     if heatmaps is not None:
-        wanted.append(products.heatmaps(heatmaps, remover))
+        wanted.append(products.heatmaps(heatmaps, lambda picture: worker.remover.inspect(picture)))
     worker = Worker(
-        remover,
+        partial(Remover, model, device, thorough),
+        threads,
         strength=0,
         threshold=threshold,
         measure=(lambda result: measure(style.hard_mask(result), result.clipped)) if as_json else None,
@@ -146,6 +157,14 @@ def detect(
         images = [{"input": str(each.source), "error": each.error, **each.figures} for each in outcomes]
         print(json.dumps({"images": images}))
     _finish(outcomes, unsupported)
+
+
+def _limit_libraries(threads: int | None) -> None:
+    """Each reads its variable as it loads."""
+    # NumPy's matrix library is hardly used, but its threads would spin as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if threads:
+        os.environ["VIPS_CONCURRENCY"] = os.environ["OPENCV_FOR_THREADS_NUM"] = str(threads)
 
 
 def _seek_videos(inputs: list[Path]) -> bool:
@@ -177,17 +196,24 @@ def _existing(overwrite: bool, resume: bool) -> "Existing":
 
 def _run(worker: "Worker", jobs: "list[Job]") -> "list[Outcome]":
     outcomes = []
-    with progress_bar(shown=len(jobs) > 1 or is_video(jobs[0].source)) as bar:
+    # A bar that is not shown would still take time to import.
+    has_bar = sys.stderr.isatty() and (len(jobs) > 1 or is_video(jobs[0].source))
+    with closing(_with_progress(worker, jobs) if has_bar else worker.run(jobs)) as running:
+        for outcome in running:
+            outcomes.append(outcome)
+            if outcome.error:
+                say(f"error: {outcome.error}")
+    return outcomes
+
+
+def _with_progress(worker: "Worker", jobs: "list[Job]") -> "Generator[Outcome, None, None]":
+    with progress_bar() as bar:
         frames = bar.add_task("Frames", visible=False)
 
         def advance(done: int, total: int | None) -> None:
             bar.update(frames, completed=done, total=total, visible=True)
 
-        for outcome in bar.track(worker.run(jobs, advance), len(jobs), description="Files"):
-            outcomes.append(outcome)
-            if outcome.error:
-                say(f"error: {outcome.error}")
-    return outcomes
+        yield from bar.track(worker.run(jobs, advance), len(jobs), description="Files")
 
 
 def _finish(outcomes: "list[Outcome]", unsupported: int) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from deglare.cli.console import say
-from deglare.cli.options import Device, Model
+from deglare.cli.options import Device, Model, Threads
 from deglare.errors import OptionError
 from deglare.extras import require_extra
 from deglare.web.limits import Limits
@@ -19,6 +19,7 @@ def serve(
     ] = "127.0.0.1",
     model: Model = "fast",
     device: Device = "auto",
+    threads: Threads = None,
     max_upload: Annotated[int, Option(min=1, metavar="MB")] = Limits.upload_mb,
     max_megapixels: Annotated[int, Option(min=1)] = Limits.megapixels,
     max_queue: Annotated[int, Option(min=1, help="Requests in progress; more get 503.")] = Limits.queue,
@@ -41,7 +42,9 @@ def serve(
     with listener:
         address, port = listener.getsockname()[:2]
         local = is_loopback(address)
-        app = make_app(model, device, Limits(max_upload, max_megapixels, max_queue), local=local)
+        app = make_app(
+            model, device, Limits(max_upload, max_megapixels, max_queue), local=local, threads=threads
+        )
         if not local:
             say("warning: anyone who can reach this address can use the server")
         say(f"Open http://{f'[{address}]' if ':' in address else address}:{port}/ and stop with Ctrl-C")

@@ -1,7 +1,8 @@
 """From a model's looks to a result, tile by tile, in the picture's own samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -9,10 +10,10 @@ from deglare.inference.looks import Look
 from deglare.inference.model import PROBABILITY, SUPPORT, Model, glare_for
 from deglare.inference.result import Result
 from deglare.inference.source import BAND, Source, by_bands
-from deglare.inference.tiling import Window, overlap, relative, tiles
+from deglare.inference.tiling import Window, bounds, box_of, overlap, relative, scaled, tiles
 from deglare.media.encoding import with_channels
 from deglare.media.picture import Pixels, Planes
-from deglare.overlap import overlapped
+from deglare.overlap import shared_out
 
 TILE = 192
 """Pixels. Small enough to stay in the cache, and for most tiles to hold no glare."""
@@ -34,7 +35,7 @@ def apply(
     pixels, encoding = source.pixels, source.encoding
     diffuse, specular = pixels.copy(), np.zeros(pixels.shape, pixels.dtype)
     soft_mask, clipped, guessed = (np.zeros(source.size, dtype) for dtype in (np.uint8, bool, bool))
-    for number, band in enumerate(by_bands(encoding.clipped, pixels)):
+    for number, band in enumerate(by_bands(encoding.clipped, pixels, model.threads)):
         clipped[number * BAND :][: len(band)] = band
 
     def finish(window: Window) -> None:
@@ -58,12 +59,35 @@ def apply(
                 changed |= differs
             guessed[window] = changed & (clipped[window] | (fill > GUESSED_FROM))
 
-    windows = [tile.kept for tile in tiles(*source.size, TILE)]
-    for _ in overlapped(finish, windows, 2 if len(windows) > 2 else 0):
+    windows = list(_busy_windows(source.size, looks))
+    for _ in shared_out(finish, windows, model.threads if len(windows) > 2 else 1):
         pass
     return Result(
         diffuse.reshape(shape), specular.reshape(shape), clipped, guessed, soft_mask, settings.threshold
     )
+
+
+def _busy_windows(size: tuple[int, int], looks: Sequence[Look]) -> Iterator[Window]:
+    """For each tile, the box around what the looks do in it, if they do anything."""
+    busy = [(look.window, flags) for look in looks if (flags := _is_busy(look.correction)).any()]
+    for tile in tiles(*size, TILE) if busy else ():
+        if boxes := [box for seen, flags in busy if (box := _box_around(flags, seen, tile.kept))]:
+            yield bounds(boxes)
+
+
+def _is_busy(correction: Planes) -> Pixels:
+    return np.asarray((correction[SUPPORT] > 0) | (correction[PROBABILITY] > 0.5 / 255))
+
+
+def _box_around(flags: Pixels, seen: Window, window: Window) -> Window | None:
+    """The part of `window` that the true `flags` reach, once they are enlarged to cover `seen`."""
+    if not (part := overlap(window, seen)):
+        return None
+    down, across = ((span.stop - span.start) / n for span, n in zip(seen, flags.shape, strict=True))
+    near = scaled(relative(part, seen), 1 / down, 1 / across, margin=1)
+    if not (found := box_of(flags, near)):
+        return None
+    return overlap(part, scaled(found, down, across, (seen[0].start, seen[1].start), ceil(max(down, across))))
 
 
 def _found_in(model: Model, source: Source, looks: Sequence[Look], window: Window) -> Planes | None:
@@ -77,7 +101,7 @@ def _found_in(model: Model, source: Source, looks: Sequence[Look], window: Windo
             _bilinear(span, seen.stop - seen.start, n) for span, seen, n in spans
         )
         correction = look.correction[:, down, across]
-        if correction[SUPPORT].any() or correction[PROBABILITY].max() > 0.5 / 255:
+        if _is_busy(correction).any():
             image = source.read(part)
             given = with_channels(image, 3)
             diffuse, *maps = model.guided.finish_tile(

@@ -1,22 +1,26 @@
 """Running a model's predictor, through ONNX Runtime or PyTorch."""
 
-import os
-import shutil
+import re
 from base64 import b64decode
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, get_args
+from threading import Lock
+from typing import Any, Protocol
 
 import numpy as np
 
 from deglare.device import Device
-from deglare.errors import ModelError, OptionError
-from deglare.extras import has_extra, require_extra
+from deglare.errors import ModelError, first_line
 from deglare.forking import ForkGuard
 from deglare.media.picture import Planes
 from deglare.weights.catalog import ModelFiles
+from deglare.weights.graphs import ACCELERATORS, CPU, lent_tensors, open_graph
 from deglare.weights.header import UPSAMPLER_KEY, Header, InputSpec
 
 _TORCH = ForkGuard("PyTorch")
+_GUARDS = {provider: ForkGuard(provider) for provider in ACCELERATORS}
 
 
 class Backend(Protocol):
@@ -38,47 +42,80 @@ def _batched(inputs: dict[str, Planes]) -> dict[str, Planes]:
 
 
 class OnnxBackend:
-    def __init__(self, graph: Path) -> None:
-        try:
-            self._session = _session(graph.read_bytes())
-            metadata = self._session.get_modelmeta().custom_metadata_map
-            if UPSAMPLER_KEY in metadata:
-                # Tiles are too small to share out, so each has a thread of its own.
-                self._tile_session = _session(b64decode(metadata[UPSAMPLER_KEY]), threads=1)
-        except Exception as error:  # Its exceptions share no narrower base.
-            raise ModelError(f"{graph}: not an ONNX model that this ONNX Runtime can load") from error
-        self.spec = Header.from_metadata(metadata, graph).input_spec
+    """If the graph comes in stages, only those that a call needs are loaded and run."""
+
+    def __init__(self, files: ModelFiles, threads: int = 1, provider: str = CPU) -> None:
+        assert files.graph
+        self._graph, self._stages, self._lenders = files.graph, files.stages, files.lenders()
+        self._threads, self._provider, self._sessions = threads, provider, dict[Path, Any]()
+        # DirectML cannot run a session from two threads.
+        self._loading, self._running = Lock(), nullcontext() if provider == CPU else Lock()
+        self._metadata = self._session([*self._stages, self._graph][0]).get_modelmeta().custom_metadata_map
+        self.spec = Header.from_metadata(self._metadata, self._graph).input_spec
 
     def __call__(self, *outputs: str, **inputs: Planes) -> list[Planes]:
-        return [batch[0] for batch in self._session.run(outputs, _batched(inputs))]
+        if not (self._stages and "marks" in inputs and {*outputs} <= {"gate", "attention", "correction"}):
+            return self._run(self._graph, outputs, inputs)
+        gate, guide = self._run(self._stages[0], ("gate", "guide"), inputs)
+        found = {"gate": gate, "attention": guide}
+        if "correction" in outputs and gate.any():
+            given = inputs | {"gate": gate, "guide": guide}
+            (found["correction"],) = self._run(self._stages[1], ("correction",), given)
+        elif "correction" in outputs:
+            found["correction"] = np.pad(inputs["image"], ((0, 7), (0, 0), (0, 0)))
+        return [found[name] for name in outputs]
 
     def finish_tile(self, **inputs: Planes) -> list[Planes]:
         return [batch[0] for batch in self._tile_session.run(None, _batched(inputs))]
 
+    @cached_property
+    def _tile_session(self) -> Any:
+        # Tiles are too small to share out or to send to an accelerator.
+        return open_graph(b64decode(self._metadata[UPSAMPLER_KEY]), {}, threads=1)
 
-def _session(graph: bytes, threads: int = 0) -> Any:
-    # ONNX Runtime reads this once, as it is imported.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+    def _session(self, graph: Path) -> Any:
+        if self._provider != CPU:
+            _GUARDS[self._provider].check()
+        if graph not in self._sessions:
+            with self._loading:
+                self._sessions[graph] = self._sessions.get(graph) or self._open(graph)
+        return self._sessions[graph]
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = 3, threads
-    # A plan for each shape would make memory grow with the variety of a folder.
-    options.enable_mem_pattern = False
-    # Idle threads would spin, on cores that decoding and other tiles can use.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    def _open(self, graph: Path) -> Any:
+        tensors = lent_tensors(*self._lenders)
+        try:
+            session = open_graph(graph.read_bytes(), tensors, self._threads, self._provider)
+        except Exception as error:  # Its exceptions share no narrower base.
+            lenders = " and ".join(map(str, self._lenders))
+            fault = f"does not load with {lenders}" if lenders else "not an ONNX model that can be loaded"
+            raise ModelError(f"{graph}: {fault} ({first_line(error)})") from error
+        if self._provider not in session.get_providers():
+            raise ModelError("its driver or libraries are missing")
+        return session
+
+    def _run(self, graph: Path, outputs: Sequence[str], inputs: dict[str, Planes]) -> list[Planes]:
+        session = self._session(graph)
+        try:
+            with self._running:
+                return [batch[0] for batch in session.run(outputs, _batched(inputs))]
+        except Exception as error:  # It says so only in words.
+            if re.search("Failed to allocate memory|out of memory|bad.alloc", str(error)):
+                raise MemoryError(first_line(error)) from error
+            raise
 
 
 class TorchBackend:
-    def __init__(self, weights: Path, device: Device) -> None:
+    def __init__(self, weights: Path, device: Device, threads: int | None = None) -> None:
+        import torch
+
         from deglare.networks.devices import choose_device
         from deglare.networks.guided_net import GuidedNet
         from deglare.networks.predictor import TilePredictor, predictor_for
         from deglare.networks.storage import load_network
 
         _TORCH.check()
+        if threads:
+            torch.set_num_threads(threads)
         self._device = choose_device(device)
         network = load_network(weights)[0].to(self._device).requires_grad_(False)
         self._predictor, self.spec = predictor_for(network), network.input_spec
@@ -102,24 +139,3 @@ class TorchBackend:
         except torch.OutOfMemoryError as error:
             raise MemoryError("the GPU is out of memory") from error
         return [getattr(predicted, name)[0].cpu().numpy() for name in outputs or predicted._fields]
-
-
-def load_backend(files: ModelFiles, device: Device) -> Backend:
-    if device not in get_args(Device):
-        raise OptionError(f"unknown device {device!r}; choose from: {', '.join(get_args(Device))}")
-    if files.weights and (device == "cuda" or not files.graph or (device == "auto" and _has_gpu())):
-        if not has_extra("best"):
-            require_extra("train", "device 'cuda'" if device == "cuda" else f"running {files.weights}")
-        return TorchBackend(files.weights, device)
-    if device == "cuda" or not files.graph:
-        raise ModelError(f"{files.graph}: device 'cuda' needs the model's .safetensors file")
-    return OnnxBackend(files.graph)
-
-
-def _has_gpu() -> bool:
-    # Looking for the driver first spares other machines the seconds that importing PyTorch takes.
-    if not (shutil.which("nvidia-smi") and (has_extra("train") or has_extra("best"))):
-        return False
-    from deglare.networks.devices import cuda_problem
-
-    return not cuda_problem()

@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from deglare.errors import ImageError
 from deglare.media.encoding import mask_levels
 from deglare.media.picture import Picture, Pixels, check_header
+from deglare.media.pillow import from_image
 
-ImageLike = str | os.PathLike[str] | Pixels | Picture
+ImageLike = str | os.PathLike[str] | Pixels | Image.Image | Picture
 
 
 def as_picture(image: ImageLike, white_level: float | None = None) -> Picture:
@@ -22,8 +24,10 @@ def as_picture(image: ImageLike, white_level: float | None = None) -> Picture:
         from deglare.media.images import read_picture  # Callers with arrays never load the codecs.
 
         return read_picture(Path(image))
+    if isinstance(image, Image.Image):
+        return from_image(image)
     if not isinstance(image, np.ndarray):
-        raise ImageError(f"expected a path or a NumPy array, not {type(image).__name__}")
+        raise ImageError(f"expected a path, a NumPy array or a PIL image, not {type(image).__name__}")
     if image.ndim not in (2, 3) or not image.size or image.shape[2:] > (4,):
         raise ImageError(f"expected an array of shape HxW or HxWxC with 1 to 4 channels, not {image.shape}")
     if image.dtype.name not in ("uint8", "uint16", "float16", "float32", "float64"):

@@ -6,12 +6,13 @@ import numpy as np
 
 from deglare.device import Device
 from deglare.errors import OptionError
-from deglare.inference.backends import load_backend
+from deglare.inference.choosing import load_backend
 from deglare.inference.recolour import colour_glare, whiteness
 from deglare.inference.source import Source
 from deglare.inference.tiling import Seams, tiles, whole
 from deglare.media.encoding import Encoding, with_channels
 from deglare.media.picture import Planes
+from deglare.overlap import thread_count
 from deglare.weights.catalog import DEFAULT, SHIPPED, locate
 
 VIEW, EFFECT = slice(0, 3), slice(3, None)
@@ -27,9 +28,11 @@ class Model:
     A user's own is left to find its glare alone, since it may know some that the detector does not.
     """
 
-    def __init__(self, name: str | os.PathLike[str], device: Device) -> None:
-        self._own = load_backend(locate(name), device)
-        self.guided = self._own if self._own.spec.guided else load_backend(locate(DEFAULT), device)
+    def __init__(self, name: str | os.PathLike[str], device: Device, threads: int | None) -> None:
+        files, self.threads = locate(name), thread_count(threads)
+        self._own = load_backend(files, device, threads)
+        self.guided = self._own if self._own.spec.guided else load_backend(locate(DEFAULT), device, threads)
+        self.guided_weights = files.weights if self._own is self.guided else None
         self._has_detector = self._own.spec.guided or name in SHIPPED
 
     def correct(self, view: Planes, marks: Planes) -> tuple[Planes, Planes]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypedDict, TypeGuard, Unpack, cast, overload
 
 from deglare.device import Device
 from deglare.errors import OptionError
+from deglare.extras import has_extra
 from deglare.inference.applying import Settings, apply
 from deglare.inference.inputs import ImageLike, as_mask, as_picture
 from deglare.inference.looks import Look, close_up_windows, close_ups, look_at
@@ -19,10 +20,12 @@ from deglare.inference.result import Inspection, Result
 from deglare.inference.source import Source
 from deglare.inference.tiling import whole
 from deglare.media.picture import Picture, Pixels, Planes
+from deglare.media.white_level import check_white_level
 from deglare.overlap import overlapped
 from deglare.weights.catalog import SHIPPED
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
     from deglare.inference.tensors import TensorResult
@@ -45,15 +48,23 @@ class Remover:
 
     `model` is a name from `deglare models`, a training run, or a `.safetensors` or `.onnx` file. With
     `thorough`, it also looks closer at each part of a large picture, for small glints, which is slower.
+    `threads` is how many cores a call may use: by default, all that this process may run on.
     """
 
-    def __init__(self, model: ModelName = "fast", device: Device = "auto", thorough: bool = False) -> None:
-        self._model = Model(model, device)
+    def __init__(
+        self,
+        model: ModelName = "fast",
+        device: Device = "auto",
+        thorough: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        self._model = Model(model, device, threads)
         self.model = model if model in SHIPPED else Path(model).absolute()
-        self.device, self.thorough = device, thorough
+        self.device, self.thorough, self.threads = device, thorough, threads
+        self._predictors: dict[torch.device, torch.nn.Module] = {}
 
-    def __reduce__(self) -> tuple[type["Remover"], tuple[ModelName, Device, bool]]:
-        return type(self), (self.model, self.device, self.thorough)
+    def __reduce__(self) -> tuple[type["Remover"], tuple[ModelName, Device, bool, int | None]]:
+        return type(self), (self.model, self.device, self.thorough, self.threads)
 
     @overload
     def __call__(self, image: ImageLike, **options: Unpack[Options]) -> Result: ...
@@ -62,7 +73,7 @@ class Remover:
     def __call__(self, image: "Tensor", **options: Unpack[Options]) -> "TensorResult": ...
 
     def __call__(self, image: "ImageLike | Tensor", **options: Unpack[Options]) -> "Result | TensorResult":
-        """Find and remove the glare in `image`: a path, or an HxW or HxWxC array of uint8, uint16 or float.
+        """Find and remove the glare in `image`: a path, a PIL image, or an HxW or HxWxC array.
 
         `strength`, from 0 to 1, is the share of the glare to take out. `threshold` is the probability above
         which a pixel is in `Result.mask`. `within` and `force` are your own masks, as paths or arrays: where
@@ -70,12 +81,10 @@ class Remover:
         says. `white_level` is the sample value of white. A CxHxW or NxCxHxW PyTorch tensor gives tensors.
         """
         if _is_tensor(image):
-            from deglare.inference.tensors import remove_from_tensor
-
-            return remove_from_tensor(image, lambda one: self(one, **options))
+            return self._remove_from_tensor(image.detach(), options)
         picture = as_picture(cast(ImageLike, image), options.get("white_level"))
-        source = Source.of(picture)
-        settings, force = _prepare(source, **options)
+        source = Source.of(picture, self._model.threads)
+        settings, force = _prepare(source.size, **options)
         window = whole(source.size)
         first = look_at(self._model, source, window, source.view(window), force)
         return self._finish(picture, source, first, settings, force)
@@ -103,7 +112,7 @@ class Remover:
                     shape, steadier, (settings, force) = (
                         source.pixels.shape,
                         Steadier(),
-                        _prepare(source, **options),
+                        _prepare(source.size, **options),
                     )
                 least = steadier.expected_guide(view)
                 look = look_at(self._model, source, whole(source.size), view, force, least=least)
@@ -121,6 +130,20 @@ class Remover:
         glare, *maps = self._model.inspect(source)
         return Inspection((source.read(whole(source.size)) - glare).clip(0, 1), *maps)
 
+    def _remove_from_tensor(self, images: "Tensor", options: Options) -> "TensorResult":
+        from deglare.inference import tensors
+
+        tensors.check_tensor(images)
+        settings, force = _prepare((images.shape[-2], images.shape[-1]), **options)
+        # Close-ups are taken on the host, and there ONNX Runtime's tiles are also faster than PyTorch.
+        stays = not (images.is_cpu or self.device == "cpu" or self.thorough) and force is None
+        weights = self._model.guided_weights if stays and has_extra("torch") else None
+        if not (weights and (white := tensors.plain_white(images, options.get("white_level")))):
+            return tensors.through_host(images, lambda one: self(one, **options))
+        if images.device not in self._predictors:
+            self._predictors[images.device] = tensors.predictor_on(images.device, weights)
+        return tensors.on_device(images, self._predictors[images.device], white, settings)
+
     def _finish(
         self, picture: Picture, source: Source, first: Look, settings: Settings, force: Pixels | None
     ) -> Result:
@@ -129,7 +152,7 @@ class Remover:
 
 
 def _prepare(
-    source: Source,
+    size: tuple[int, int],
     *,
     strength: float = 1,
     threshold: float = 0.5,
@@ -137,9 +160,10 @@ def _prepare(
     force: ImageLike | None = None,
     white_level: float | None = None,
 ) -> tuple[Settings, Pixels | None]:
-    """The checked options, and the mask to force. `source` has taken in `white_level` already."""
+    """The checked options, and the mask to force."""
+    check_white_level(white_level)
     check_shares(strength=strength, threshold=threshold)
-    allowed, forced = (None if mask is None else as_mask(mask, *source.size) for mask in (within, force))
+    allowed, forced = (None if mask is None else as_mask(mask, *size) for mask in (within, force))
     return Settings(strength, threshold, allowed), forced
 
 
@@ -157,9 +181,14 @@ _shipped_remover = cache(Remover)
 
 
 def remove(
-    image: ImageLike, *, model: ModelName = "fast", device: Device = "auto", **options: Unpack[Options]
+    image: ImageLike,
+    *,
+    model: ModelName = "fast",
+    device: Device = "auto",
+    threads: int | None = None,
+    **options: Unpack[Options],
 ) -> Result:
     """Remove glare in one call; see `Remover`. A shipped model stays loaded between calls."""
     # A path is loaded anew each time, because training may have changed the file.
-    remover = _shipped_remover(model, device) if model in SHIPPED else Remover(model, device)
-    return remover(image, **options)
+    load: Callable[..., Remover] = _shipped_remover if model in SHIPPED else Remover
+    return load(model, device, threads=threads)(image, **options)

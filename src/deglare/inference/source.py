@@ -11,7 +11,7 @@ from deglare.inference.tiling import Window
 from deglare.media.encoding import Encoding, with_channels
 from deglare.media.picture import Picture, Pixels, Planes
 from deglare.media.tags import orientation
-from deglare.overlap import overlapped
+from deglare.overlap import shared_out
 from deglare.weights.header import VIEW_SIDE, view_size
 
 BAND = 128
@@ -24,10 +24,11 @@ class Source:
     """H x W x C, as stored. Only windows of it are ever turned into floats."""
     encoding: Encoding
     orientation: int = 1
+    threads: int = 1
 
     @classmethod
-    def of(cls, picture: Picture) -> Self:
-        return cls(np.atleast_3d(picture.pixels), Encoding.of(picture), orientation(picture.tags))
+    def of(cls, picture: Picture, threads: int = 1) -> Self:
+        return cls(np.atleast_3d(picture.pixels), Encoding.of(picture), orientation(picture.tags), threads)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -56,13 +57,16 @@ class Source:
             shown = self.in_8_bits(band)
             return np.asarray(Image.fromarray(shown if shown.shape[2] == 3 else shown[..., 0]).reduce(step))
 
-        blocks = Image.fromarray(np.concatenate(list(by_bands(reduced, self.pixels[window], BAND * step))))
+        bands = by_bands(reduced, self.pixels[window], self.threads, BAND * step)
+        blocks = Image.fromarray(np.concatenate(list(bands)))
         box = (0, 0, width / step, height / step)
         view = blocks.resize(view_size(height, width)[::-1], Image.Resampling.BILINEAR, box)
         return with_channels(np.moveaxis(np.atleast_3d(np.asarray(view)), 2, 0) / np.float32(255), 3)
 
 
-def by_bands(work: Callable[[Pixels], Pixels], pixels: Pixels, rows: int = BAND) -> Iterator[Pixels]:
+def by_bands(
+    work: Callable[[Pixels], Pixels], pixels: Pixels, threads: int = 1, rows: int = BAND
+) -> Iterator[Pixels]:
     """`work` on each band of rows from the top, since a band stays in the cache."""
     bands = (pixels[top : top + rows] for top in range(0, len(pixels), rows))
-    return overlapped(work, bands, 2 if pixels.size > THREADS_FROM else 0)
+    return shared_out(work, bands, threads if pixels.size > THREADS_FROM else 1)

@@ -1,12 +1,13 @@
 """Cutting a picture into windows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
+from math import ceil
 
 import numpy as np
 
-from deglare.media.picture import Planes
+from deglare.media.picture import Pixels, Planes
 
 Window = tuple[slice, slice]
 
@@ -41,6 +42,33 @@ def overlap(first: Window, second: Window) -> Window | None:
         for one, other in zip(first, second, strict=True)
     )
     return (rows, columns) if rows.start < rows.stop and columns.start < columns.stop else None
+
+
+def scaled(
+    window: Window, down: float, across: float, start: tuple[int, int] = (0, 0), margin: int = 0
+) -> Window:
+    """Rounded outwards, grown by `margin`, and moved by `start`."""
+    rows, columns = (
+        slice(first + max(int(span.start * scale) - margin, 0), first + ceil(span.stop * scale) + margin)
+        for span, scale, first in zip(window, (down, across), start, strict=True)
+    )
+    return rows, columns
+
+
+def bounds(windows: Iterable[Window]) -> Window:
+    rows, columns = (
+        slice(min(span.start for span in spans), max(span.stop for span in spans))
+        for spans in zip(*windows, strict=True)
+    )
+    return rows, columns
+
+
+def box_of(flags: Pixels, window: Window) -> Window | None:
+    """The box around the true `flags` in `window`."""
+    if not flags[window].any():
+        return None
+    rows, columns = (np.flatnonzero(flags[window].any(1 - axis)) + window[axis].start for axis in (0, 1))
+    return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
 
 
 class Seams:

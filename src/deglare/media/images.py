@@ -8,9 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-import pyvips
-
-from deglare.errors import DeglareError, ImageError, InputNotFoundError, OutputError
+from deglare.errors import DeglareError, ImageError, InputNotFoundError, OutputError, first_line
 from deglare.files import atomic_path
 from deglare.media.formats import TAG_NAMES, Format, format_for_name, format_of_file
 from deglare.media.metadata import exif, xmp
@@ -104,5 +102,5 @@ def _raise_if_out_of_memory(error: Exception) -> None:
 
 
 def _reason(error: Exception) -> str:
-    text = error.detail or error.message if isinstance(error, pyvips.Error) else str(error)
-    return str(text).strip().partition("\n")[0]
+    """An error of libvips has its cause in `detail`."""
+    return first_line(getattr(error, "detail", None) or getattr(error, "message", error))

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
+from deglare.errors import ImageError, first_line
 from deglare.media.palettes import nearest
-from deglare.media.picture import Picture, Pixels
+from deglare.media.picture import Picture, Pixels, check_header
+from deglare.media.tags import oriented
 
 _LIMIT_LOCK = threading.Lock()
 
@@ -33,6 +35,27 @@ def palette_of(image: Image.Image) -> Pixels | None:
     if image.mode != "P":
         return None
     return np.array(image.getpalette(), np.uint8).reshape(-1, 3)
+
+
+def from_image(image: Image.Image) -> Picture:
+    """A caller's image. A palette or another colour space becomes RGB, with alpha if it has transparency."""
+    check_header(*image.size)
+    if not (image.width and image.height):
+        raise ImageError("the PIL image is empty")
+    try:
+        turn = image.getexif().get(ExifTags.Base.Orientation, 1)
+        if image.mode == "1":
+            image = image.convert("L")
+        elif image.mode not in ("L", "LA", "RGB", "RGBA", "F", "I") and not image.mode.startswith("I;16"):
+            image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+        pixels = np.asarray(image)
+    except (OSError, SyntaxError, ValueError) as error:  # Pillow decodes a file only now.
+        raise ImageError(f"the PIL image cannot be read ({first_line(error)})") from error
+    if pixels.dtype.kind == "i":
+        if pixels.min() < 0 or pixels.max() > 65535:
+            raise ImageError("the PIL image has values outside 0 to 65535")
+        pixels = pixels.astype(np.uint16)
+    return Picture(pixels, oriented(turn if turn in range(1, 9) else 1))
 
 
 def to_image(picture: Picture) -> Image.Image:

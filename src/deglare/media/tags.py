@@ -15,6 +15,11 @@ def orientation(tags: Tags) -> int:
     return int.from_bytes(value, "little" if order == "<" else "big") or 1
 
 
+def oriented(turn: int) -> Tags:
+    """Tags that hold nothing but an `orientation`."""
+    return Tags(exif=b"MM\0*" + struct.pack(">IHHHIHHI", 8, 1, ORIENTATION, 3, 1, turn, 0, 0))
+
+
 def as_shown(pixels: Pixels, turn: int) -> Pixels:
     """Stored pixels, turned by their `orientation`."""
     across = pixels.swapaxes(0, 1) if 5 <= turn <= 8 else pixels

@@ -3,7 +3,7 @@
 import torch
 
 from deglare.device import Device
-from deglare.errors import OptionError
+from deglare.errors import OptionError, first_line
 
 
 def choose_device(name: Device) -> torch.device:
@@ -23,7 +23,7 @@ def cuda_problem() -> str | None:
     try:
         (torch.ones(1, device="cuda") + 1).item()
     except RuntimeError as error:
-        return f"PyTorch cannot run on this GPU ({str(error).splitlines()[0]})"
+        return f"PyTorch cannot run on this GPU ({first_line(error)})"
     return None
 
 

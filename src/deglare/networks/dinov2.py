@@ -1,52 +1,37 @@
 """The frozen DINOv2 backbone, which is never stored with the weights that read it."""
 
-import os
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deglare.errors import ModelError
+from deglare.errors import ModelError, first_line
 from deglare.extras import require_extra
 from deglare.networks.base import imagenet_normalised, resized
+from deglare.weights.backbone import BACKBONE, backbone_folder
 
-BACKBONE, REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
-FOLDER_VARIABLE = "DEGLARE_BACKBONE"
 WIDTH, PATCH, STRIDE = 384, 14, 16
 LAYERS = (4, 8, 12)
 CHANNELS = WIDTH * len(LAYERS)
 
 
 def load_backbone() -> nn.Module:
-    """From the user's folder, else from the hub's cache. The network is used only to fill that cache."""
-    require_extra("best", "the DINOv2 backbone")
+    require_extra("torch", "the DINOv2 backbone in PyTorch")
     from transformers import Dinov2Model, logging
 
     logging.disable_progress_bar()
-    folder = os.environ.get(FOLDER_VARIABLE)
-    if folder and not os.path.isfile(os.path.join(folder, "config.json")):
-        raise ModelError(f"{FOLDER_VARIABLE}={folder}: is not a folder with the config.json of {BACKBONE}")
-    for offline in (True,) if folder else (True, False):
-        try:
-            backbone = Dinov2Model.from_pretrained(
-                folder or BACKBONE,
-                revision=REVISION,
-                attn_implementation="eager",
-                local_files_only=offline,
-                use_safetensors=True,
-            )
-        except Exception as error:  # The hub, its HTTP client and safetensors share no narrower base.
-            cause = error
-            continue
-        if (backbone.config.hidden_size, backbone.config.num_hidden_layers) != (WIDTH, LAYERS[-1]):
-            raise ModelError(f"{folder}: is not {BACKBONE}")
-        frozen: nn.Module = backbone
-        return frozen.eval().requires_grad_(False)
-    advice = "" if folder else f"; go online once, or set {FOLDER_VARIABLE} to a folder that holds it"
-    raise ModelError(
-        f"{folder or BACKBONE}: cannot be loaded ({str(cause).splitlines()[0]}){advice}"
-    ) from cause
+    folder = backbone_folder()
+    try:
+        backbone = Dinov2Model.from_pretrained(
+            folder, attn_implementation="eager", local_files_only=True, use_safetensors=True
+        )
+    except Exception as error:  # Transformers and safetensors share no narrower base.
+        raise ModelError(f"{folder}: cannot be loaded ({first_line(error)})") from error
+    if (backbone.config.hidden_size, backbone.config.num_hidden_layers) != (WIDTH, LAYERS[-1]):
+        raise ModelError(f"{folder}: is not {BACKBONE}")
+    frozen: nn.Module = backbone
+    return frozen.eval().requires_grad_(False)
 
 
 class Dinov2(nn.Module):

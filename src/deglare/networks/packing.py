@@ -1,4 +1,4 @@
-"""An exact rewrite of wide convolutions with few outputs, on which ONNX Runtime leaves most lanes idle."""
+"""Exact rewrites of layers on which ONNX Runtime is slow."""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,10 @@ TALL, WIDE = 2, 4
 
 
 class PackedConvolution(nn.Module):
-    """Computes a patch of `TALL` x `WIDE` outputs at each position. Both must divide the input's size."""
+    """For a wide kernel with few outputs, which would leave most vector lanes idle.
+
+    It computes a patch of `TALL` x `WIDE` outputs at each position. Both must divide the input's size.
+    """
 
     def __init__(self, plain: nn.Conv2d) -> None:
         super().__init__()
@@ -25,6 +28,25 @@ class PackedConvolution(nn.Module):
         patches = functional.conv2d(features, self.weight, self.bias, (TALL, WIDE), self.padding)
         spread: Tensor = patches.unflatten(1, (-1, TALL, WIDE)).permute(0, 1, 4, 2, 5, 3)
         return spread.flatten(4).flatten(2, 3)
+
+
+class FlatLinear(nn.Module):
+    """Exports as a Gemm, which reads the weight as it is stored. A MatMul needs it transposed on loading."""
+
+    def __init__(self, plain: nn.Linear) -> None:
+        super().__init__()
+        self.plain = plain
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        mapped: Tensor = self.plain(tokens.flatten(0, -2)).unflatten(0, tokens.shape[:-1])
+        return mapped
+
+
+def flatten_linears(network: nn.Module) -> None:
+    """In place."""
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, nn.Linear):
+            network.set_submodule(name, FlatLinear(layer))
 
 
 def pack_heads(network: nn.Module) -> None:

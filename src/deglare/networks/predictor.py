@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn, sym_max
 from torch.nn import functional
 
+from deglare.media.encoding import LUMA
 from deglare.networks.base import Network, named, resized
 from deglare.networks.gates import CELL, near_guide, near_highlights, ramp
 from deglare.networks.guided_net import GuidedNet
@@ -41,6 +42,8 @@ class GuidedOutputs(NamedTuple):
     """At the view's size: how far the guide lets each pixel change."""
     correction: Tensor
     """At the view's size: a packed `Correction`, for `TilePredictor`."""
+    guide: Tensor
+    """`attention` at the view's size. The restorer needs no more of the detector than this and `gate`."""
 
 
 class TileOutputs(NamedTuple):
@@ -62,6 +65,22 @@ def _cropped(maps: Tensor, like: Tensor) -> Tensor:
     return maps.narrow(2, 0, like.shape[2]).narrow(3, 0, like.shape[3])
 
 
+def _as_rgb(image: Tensor) -> Tensor:
+    """From one channel or three. Indexing, unlike a branch, leaves the choice open in a graph."""
+    return image.index_select(1, torch.arange(3, device=image.device) * (image.shape[1] // 3))
+
+
+def _like(image: Tensor, rgb: Tensor) -> Tensor:
+    """`rgb` in the channels of `image`. Gray stays gray, even saved as RGB."""
+    colourful = (image - image[:, :1]).abs().amax((1, 2, 3), keepdim=True) > 0
+    luma = (rgb * rgb.new_tensor(LUMA).view(3, 1, 1)).sum(1, keepdim=True)
+    return torch.where(colourful, rgb, luma).index_select(1, torch.arange(image.shape[1], device=rgb.device))
+
+
+def _less(image: Tensor, rgb_glare: Tensor) -> Tensor:
+    return (image - _like(image, rgb_glare)).relu()
+
+
 def _own_gate(probability: Tensor, extent_logit: Tensor, padding: list[int]) -> Tensor:
     """Where the network itself sees glare, near a highlight. Only `extent_logit` is padded."""
     nearness = near_highlights(functional.pad(probability, padding))
@@ -69,13 +88,20 @@ def _own_gate(probability: Tensor, extent_logit: Tensor, padding: list[int]) -> 
 
 
 class Predictor(nn.Module):
-    """Takes N x C x H x W pictures in 0..1, and works at their size."""
+    """Takes N x C x H x W pictures in 0..1, and works at their size. A colour network takes gray too."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, image: Tensor) -> Outputs:
+        if self.network.input_spec.channels == 1:
+            return self._predict(image)
+        rgb = _as_rgb(image)
+        own = self._predict(rgb)
+        return own._replace(diffuse=_less(image, rgb - own.diffuse), raw=_like(image, own.raw).clamp(max=1))
+
+    def _predict(self, image: Tensor) -> Outputs:
         padding = _padding(image, self.network.input_spec)
         prediction = self.network(functional.pad(image, padding, mode="replicate"))
         raw = _cropped(prediction.diffuse, image).clamp(0, 1)
@@ -85,7 +111,7 @@ class Predictor(nn.Module):
 
 
 class GuidedPredictor(nn.Module):
-    """Shrinks N x 3 x H x W pictures in 0..1 to a view, corrects that, and carries the correction back up."""
+    """Shrinks gray or RGB pictures in 0..1 to a view, corrects that, and carries the correction back up."""
 
     def __init__(self, network: GuidedNet) -> None:
         super().__init__()
@@ -100,7 +126,8 @@ class GuidedPredictor(nn.Module):
         height, width = image.shape[2:]
         longest = sym_max(sym_max(height, width), VIEW_SIDE)
         size = [named((side * VIEW_SIDE + longest - 1) // longest) for side in (height, width)]
-        view = resized(image, *size, antialias=True)
+        rgb = _as_rgb(image)
+        view = resized(rgb, *size, antialias=True)
         marks = image.new_zeros(1, 3, 1, 1) if marks is None else marks
         force, least, ignored = resized(marks, *size).split(1, 1)
         detected = torch.maximum(resized(self.network.detect(view).sigmoid(), *size), least) * (1 - ignored)
@@ -112,18 +139,19 @@ class GuidedPredictor(nn.Module):
         padding = [0, right, 0, bottom]
         padded, padded_guide = (functional.pad(maps, padding, mode="replicate") for maps in (view, guide))
         prediction = self.network(padded, padded_guide)
-        own = Correction.unpack(_cropped(prediction.correction.pack(), view))
+        own = Correction(view, *(_cropped(maps, view) for maps in prediction.correction[1:]))
         gate = _cropped(near_guide(padded_guide, self.network.threshold), view)
         probability = own.probability * gate
         # What is forced counts as a highlight, however dim.
         allowed = gate * _own_gate(torch.maximum(probability, force), prediction.extent_logit, padding)
         correction = own.gated(allowed)._replace(probability=probability).pack()
 
-        result = _finish(self.network.restorer.upsampler, image, resized(correction, height, width))
-        raw = (image - resized(own.glare(), height, width)).clamp(0, 1)
+        result = _finish(self.network.restorer.upsampler, rgb, resized(correction, height, width))
+        diffuse = _less(image, rgb - result.diffuse)
+        raw = _less(image, resized(own.glare(), height, width)).clamp(max=1)
         attention = resized(detected, height, width)
         return GuidedOutputs(
-            result.diffuse, result.probability, raw, attention, result.fill, gate, correction
+            diffuse, result.probability, raw, attention, result.fill, gate, correction, detected
         )
 
 

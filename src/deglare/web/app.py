@@ -53,8 +53,8 @@ class Page(StaticFiles):
 
 
 class Service:
-    def __init__(self, model: str, device: Device, limits: Limits) -> None:
-        self._limits, self._models, self._shelf = limits, Models(model, device), Shelf(limits)
+    def __init__(self, model: str, device: Device, limits: Limits, threads: int | None = None) -> None:
+        self._limits, self._models, self._shelf = limits, Models(model, device, threads), Shelf(limits)
         self._workers, self._admitted = anyio.CapacityLimiter(limits.workers), 0
 
     async def describe(self, _: Request) -> Response:
@@ -115,8 +115,10 @@ async def _explain(_: Request, error: Exception) -> Response:
     )
 
 
-def make_app(model: str, device: Device, limits: Limits, *, local: bool) -> ASGIApp:
-    service = Service(model, device, limits)
+def make_app(
+    model: str, device: Device, limits: Limits, *, local: bool, threads: int | None = None
+) -> ASGIApp:
+    service = Service(model, device, limits, threads)
     routes = [
         *(Route(path, service.endpoint(*entry), methods=["POST"]) for path, entry in ENDPOINTS.items()),
         Route("/api/info", service.describe),

@@ -1,5 +1,6 @@
 """The models that a server offers. A client chooses among names, so it can never make it open a path."""
 
+from functools import partial
 from threading import Lock
 
 from deglare.device import Device
@@ -31,9 +32,10 @@ def _lack(name: str) -> str | None:
 
 
 class Models:
-    def __init__(self, model: str, device: Device) -> None:
-        self._device, self._default = device, model if model in SHIPPED else CUSTOM
-        self._removers = {self._default: PreviewRemover(model, device)}
+    def __init__(self, model: str, device: Device, threads: int | None) -> None:
+        self._load = partial(PreviewRemover, device=device, threads=threads)
+        self._default = model if model in SHIPPED else CUSTOM
+        self._removers = {self._default: self._load(model)}
         self.catalog = catalog(self._default)
         self.usable = [str(entry["name"]) for entry in self.catalog if not entry["install"]]
         # One each, so that a model's download holds up no other.
@@ -46,5 +48,5 @@ class Models:
             raise OptionError(lack or f"unknown model {name[:40]!r}; choose from: {', '.join(self.usable)}")
         with self._loading[name]:
             if name not in self._removers:
-                self._removers[name] = PreviewRemover(name, self._device)
+                self._removers[name] = self._load(name)
         return self._removers[name]

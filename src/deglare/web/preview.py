@@ -17,7 +17,7 @@ from deglare.inference.looks import Look, close_up_windows, close_ups, look_at
 from deglare.inference.model import EFFECT, OFFSET, SLOPE, VIEW, Model
 from deglare.inference.remover import Remover
 from deglare.inference.source import Source, by_bands
-from deglare.inference.tiling import Window, overlap, relative, whole
+from deglare.inference.tiling import Window, box_of, overlap, relative, scaled, whole
 from deglare.media.encoding import Encoding
 from deglare.media.picture import Picture, Pixels, Planes
 from deglare.web.marks import Frame, Mark, drawn, force_mask, within_mask
@@ -50,7 +50,7 @@ class Patch(NamedTuple):
 
 class Preview:
     def __init__(self, picture: Picture, model: Model) -> None:
-        self.source, self.frame, self.lock = Source.of(picture), Frame.of(picture), Lock()
+        self.source, self.frame, self.lock = Source.of(picture, model.threads), Frame.of(picture), Lock()
         self._model, self._whole = model, whole(self.frame.size)
         self._view, self._looks = self.source.view(self._whole), list[Look]()
         self._regions: Regions = np.zeros(self.frame.size, np.uint8)
@@ -61,17 +61,17 @@ class Preview:
     def update(self, marks: Sequence[Mark], check: Callable[[], None]) -> list[Patch]:
         """What has changed since the last call. `check` raises if the work is no longer wanted."""
         regions = drawn(marks, self.frame)
-        changes = [_box(regions != self._regions) if self._looks else self._whole]
+        changes = [box_of(regions != self._regions, self._whole) if self._looks else self._whole]
         reforced = (regions == GLARE) != (self._regions == GLARE)
         if reforced.any() or not self._looks:
             changes += self._look_again(force_mask(regions), reforced, check)
         self._regions = regions
         cells = np.zeros([ceil(side / CELL) for side in self.frame.size], bool)
         for change in filter(None, changes):
-            cells[_scaled(change, 1 / CELL, 1 / CELL)] = True
+            cells[scaled(change, 1 / CELL, 1 / CELL)] = True
         while len(boxes := _boxes(cells)) > MOST_WINDOWS:
             cells = dilated(cells, 1)
-        windows = (overlap(_scaled(box, CELL, CELL), self._whole) for box in boxes)
+        windows = (overlap(scaled(box, CELL, CELL), self._whole) for box in boxes)
         return [self._patch(window, check) for window in windows if window]
 
     def _patch(self, window: Window, check: Callable[[], None]) -> Patch:
@@ -112,23 +112,10 @@ class Preview:
         }
 
 
-def _box(flags: NDArray[np.bool_]) -> Window | None:
-    left, top, width, height = cv2.boundingRect(np.ascontiguousarray(flags).view(np.uint8))
-    return (slice(top, top + height), slice(left, left + width)) if width else None
-
-
 def _boxes(flags: NDArray[np.bool_]) -> list[Window]:
     """One around each connected patch."""
     boxes = cv2.connectedComponentsWithStats(flags.view(np.uint8))[2][1:, :4].tolist()
     return [(slice(top, top + height), slice(left, left + width)) for left, top, width, height in boxes]
-
-
-def _scaled(window: Window, down: float, across: float, start: tuple[int, int] = (0, 0)) -> Window:
-    rows, columns = (
-        slice(first + int(span.start * scale), first + ceil(span.stop * scale))
-        for span, scale, first in zip(window, (down, across), start, strict=True)
-    )
-    return rows, columns
 
 
 def _differences(versions: Sequence[Planes], window: Window) -> list[Window]:
@@ -139,7 +126,7 @@ def _differences(versions: Sequence[Planes], window: Window) -> list[Window]:
     down, across = ((span.stop - span.start) / n for span, n in zip(window, differs.shape, strict=True))
     # Enlarging spreads each sample as far as its neighbours.
     spread = dilated(np.ascontiguousarray(differs), 2)
-    return [_scaled(box, down, across, (window[0].start, window[1].start)) for box in _boxes(spread)]
+    return [scaled(box, down, across, (window[0].start, window[1].start)) for box in _boxes(spread)]
 
 
 def displayed(pixels: Pixels, encoding: Encoding) -> Pixels:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deglare.errors import ModelError
-from deglare.extras import require_extra
+from deglare.weights.backbone import TENSORS, backbone_folder, require_backbone
 
 DEFAULT = "fast"
 RUN_WEIGHTS = "weights.safetensors"
@@ -18,8 +18,8 @@ class ShippedModel:
     summary: str
     recipe: str
     terms: str
-    extra: str | None = None
-    """What it needs beyond the plain install. Such a model has no ONNX graph."""
+    guided: bool = False
+    has_backbone: bool = False
 
 
 SHIPPED = {
@@ -30,13 +30,15 @@ SHIPPED = {
             summary="The default. A small detector and restorer, for colour and gray pictures.",
             recipe="fast",
             terms="MIT. Some of its training photos are for research only: see docs/models.md.",
+            guided=True,
         ),
         ShippedModel(
             name="best",
             summary="Detects with DINOv2, and finds more. Slower; needs the 'best' extra and one download.",
             recipe="best",
             terms="As fast. Its backbone, facebook/dinov2-small, is Apache 2.0.",
-            extra="best",
+            guided=True,
+            has_backbone=True,
         ),
         ShippedModel(
             name="mspat",
@@ -56,21 +58,35 @@ SHIPPED = {
 
 @dataclass(frozen=True)
 class ModelFiles:
-    """At least one of the two is there."""
+    """At least one of `weights` and `graph` is there."""
 
     weights: Path | None
     """Safetensors, for PyTorch."""
     graph: Path | None
     """ONNX, for ONNX Runtime."""
+    shipped: ShippedModel | None = None
+
+    @property
+    def stages(self) -> list[Path]:
+        """The graph cut into its detector and its restorer, if it is shipped so."""
+        if not (self.graph and self.shipped and self.shipped.guided):
+            return []
+        return [self.graph.with_suffix(f".{stage}.onnx") for stage in ("detector", "restorer")]
+
+    def lenders(self) -> list[Path]:
+        """The files from which its graphs borrow their tensors. The backbone is fetched if need be."""
+        if not (self.weights and self.shipped):
+            return []
+        return [self.weights, backbone_folder() / TENSORS] if self.shipped.has_backbone else [self.weights]
 
 
 def locate(model: str | os.PathLike[str]) -> ModelFiles:
     """Find a shipped model by name, or else a training run, a `.safetensors` or an `.onnx` file by path."""
     if isinstance(model, str) and model in SHIPPED:
-        shipped = Path(__file__).with_name(f"{model}.safetensors")
-        if extra := SHIPPED[model].extra:
-            require_extra(extra, f"the model {model!r}")
-        return ModelFiles(shipped, None if extra else shipped.with_suffix(".onnx"))
+        if SHIPPED[model].has_backbone:
+            require_backbone(f"the model {model!r}")
+        stem = Path(__file__).with_name(model)
+        return ModelFiles(stem.with_suffix(".safetensors"), stem.with_suffix(".onnx"), SHIPPED[model])
     path = Path(model)
     if path.is_dir():
         weights, graph = (file if file.is_file() else None for file in (path / RUN_WEIGHTS, path / RUN_GRAPH))

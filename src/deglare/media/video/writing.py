@@ -33,9 +33,9 @@ COMMON_TAGS = ("title", "artist", "album", "comment", "copyright", "date", "genr
 class VideoWriter:
     """A `layer`, such as a mask, is lossless and silent. Its encoder opens with the first frame."""
 
-    def __init__(self, file: BinaryIO, source: Video, target: Path, layer: bool) -> None:
+    def __init__(self, file: BinaryIO, source: Video, target: Path, layer: bool, threads: int | None) -> None:
         self._file, self._source, self._target, self._layer = file, source, target, layer
-        self._muxer = MUXERS[target.suffix.lower()]
+        self._muxer, self._threads = MUXERS[target.suffix.lower()], threads
         self._stream: av.VideoStream | None = None
         self._first: av.VideoFrame | None = None
         self._copies: dict[int, Stream] = {}
@@ -136,6 +136,7 @@ class VideoWriter:
         codec.width, codec.height, codec.pix_fmt = like.width, like.height, encoder.pix_fmt
         assert source.time_base is not None
         codec.time_base, codec.thread_type = source.time_base, "AUTO"
+        codec.thread_count = self._threads or codec.thread_count
         if source.sample_aspect_ratio:
             codec.sample_aspect_ratio = source.sample_aspect_ratio
         if (matrix := original.side_data.get("DISPLAYMATRIX")) is not None:
@@ -186,12 +187,14 @@ def _explaining(target: Path) -> Iterator[None]:
 
 
 @contextmanager
-def write_video(source: Video, target: Path, *, layer: bool) -> Iterator[VideoWriter]:
+def write_video(
+    source: Video, target: Path, *, layer: bool, threads: int | None = None
+) -> Iterator[VideoWriter]:
     """`target` appears only if the block succeeds. What it then lacks of `source` is logged."""
     if MUXERS[target.suffix.lower()] == "avi" and source.container.format.name != "avi":
         raise OutputError(f"{target}: AVI cannot hold this video's timestamps; write a .mkv or .mp4 file")
     with atomic_path(target) as partial, partial.open("w+b") as file:
-        writer = VideoWriter(file, source, target, layer)
+        writer = VideoWriter(file, source, target, layer, threads)
         try:
             yield writer
             losses = writer.finish()
