@@ -1,6 +1,9 @@
 PYTHON ?= python3
 
-.PHONY: demo test test-lowest lint
+MODELS ?= best fast mspat attention-gan
+SHARED ?= ../shared
+
+.PHONY: demo test test-lowest lint graphs speed gpu
 
 # The plain install, on the example photo.
 demo: .venv/.installed
@@ -21,6 +24,18 @@ lint: .venv-dev/.installed
 	.venv-dev/bin/ruff format --check
 	.venv-dev/bin/mypy
 
+# The shipped graphs, from the shipped .safetensors files.
+graphs: .venv-dev/.installed
+	printf '%s\n' $(MODELS) | OMP_NUM_THREADS=1 xargs -P 2 -n 1 .venv-dev/bin/python -m deglare.networks.export
+
+speed: .venv-dev/.installed
+	.venv-dev/bin/python benchmarks/speed.py --photos $(SHARED)/data/real/spots/input \
+		--clean $(SHARED)/data/real/clean-camera/input --clips $(SHARED)/data/hard --probe $(SHARED)/probe
+
+# For a machine with an NVIDIA GPU. tests/test_devices.py rehearses it on the CPU.
+gpu: .venv-gpu/.installed
+	.venv-gpu/bin/python benchmarks/gpu.py --output gpu.md
+
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --editable .
@@ -29,6 +44,14 @@ lint: .venv-dev/.installed
 .venv-dev/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv-dev
 	.venv-dev/bin/pip install --quiet --editable '.[dev]'
+	touch $@
+
+# The two builds of ONNX Runtime share their files, so one must go before the other comes.
+.venv-gpu/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-gpu
+	.venv-gpu/bin/pip install --quiet --editable '.[train]'
+	.venv-gpu/bin/pip uninstall --quiet --yes onnxruntime
+	.venv-gpu/bin/pip install --quiet onnxruntime-gpu
 	touch $@
 
 # The test tools come second, at their newest, and leave what is installed alone. pyvips has no wheel.

@@ -1,9 +1,10 @@
 """The child processes of speed.py: making inputs, baselines, and timings inside one process."""
 
+import json
 import re
+import runpy
 import subprocess
 import sys
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -11,75 +12,87 @@ from pathlib import Path
 from timeit import timeit
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "coffee.jpg"
 
 
-def report_best(action):
-    times, end = [], time.perf_counter() + 1
-    while len(times) < 2 or time.perf_counter() < end:
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    print("seconds", np.median(times[1:]))
+def median_seconds(action, duration=1):
+    """Of two calls or more, without the first."""
+    times = []
+    while len(times) < 2 or sum(times[1:]) < duration:
+        times.append(timeit(action, number=1))
+    return np.median(times[1:])
 
 
-def picture(path, megapixels, glare):
-    """With sensor noise, at JPEG quality 92.
+def psnr(first, second):
+    """Of 8-bit pictures, and at most 100 dB."""
+    return -10 * np.log10(np.mean(np.square(first / 255 - second / 255)) + 1e-10)
 
-    `much` is the example photo enlarged, `little` is its table top with one glint, and `dense` repeats it.
-    `many` repeats it at twice its size.
-    """
-    megapixels, photo = float(megapixels), Image.open(EXAMPLE)
-    side = {0.04: 200, 0.26: 512}.get(megapixels)
-    size = (
-        (side, side) if side else tuple(round((megapixels * 1e6 * ratio) ** 0.5) for ratio in (4 / 3, 3 / 4))
-    )
-    if glare in ("dense", "many"):
-        if glare == "many":
-            photo = photo.resize((2 * photo.width, 2 * photo.height), Image.Resampling.LANCZOS)
-        pixels = np.tile(photo, (size[1] // photo.height + 1, size[0] // photo.width + 1, 1))[
-            : size[1], : size[0]
-        ]
-    else:
-        part = photo if glare == "much" else photo.crop((470, 260, 600, 400))
-        pixels = np.array(part.resize(size, Image.Resampling.LANCZOS))
-    if glare == "little":
-        y, x = np.mgrid[-20:21, -20:21]
-        spot = pixels[size[1] // 2 - 20 : size[1] // 2 + 21, size[0] // 2 - 20 : size[0] // 2 + 21]
-        spot[:] = (spot + 400 * np.exp(-(x * x + y * y) / 30)[..., None]).clip(0, 255)
+
+def glints(path, megapixels):
+    """The example photo over and over, with sensor noise, so that little can be passed over."""
+    width, height = (round((float(megapixels) * 1e6 * ratio) ** 0.5) for ratio in (4 / 3, 3 / 4))
+    photo = Image.open(EXAMPLE).resize((width // 3 + 1, height // 3 + 1), Image.Resampling.LANCZOS)
+    pixels = np.tile(photo, (3, 3, 1))[:height, :width]
     noise = np.random.default_rng(0).integers(-3, 4, pixels.shape, np.int16)
     Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8)).save(path, quality=92)
 
 
-def array(path, model):
+def large(*paths):
+    """Those of the pictures that have 4 megapixels or more."""
+    print(json.dumps([path for path in paths if np.prod(Image.open(path).size) >= 4e6]))
+
+
+def fitted(path, size):
+    return np.array(ImageOps.fit(ImageOps.exif_transpose(Image.open(path)).convert("RGB"), size))
+
+
+def arrays(model, *paths):
+    """For the middle of each photo at 512 x 512: the seconds, and whether it has glare."""
     import deglare
 
-    pixels, remover = np.array(Image.open(path)), deglare.Remover(model, "cpu")
-    report_best(lambda: remover(pixels))
+    remover = deglare.Remover(model, "cpu")
+    calls = [partial(remover, fitted(path, (512, 512))) for path in paths]
+    print(json.dumps([(median_seconds(call, 0.3), call().has_glare) for call in calls]))
 
 
-def eager(path, model):
-    """The two take turns, so that a busy moment slows both."""
-    import deglare
-    from deglare.weights.catalog import locate
+def export_probe(folder, path):
+    """`folder` has net.py and its small.safetensors."""
+    import torch
+    from safetensors.torch import load_file
 
-    pixels = np.array(Image.open(path))
-    removers = [deglare.Remover(each, "cpu") for each in (model, locate(model).weights)]
-    times = [[timeit(partial(remover, pixels), number=1) for remover in removers] for _ in range(10)]
-    print("seconds {}\nbaseline {}".format(*np.median(times[1:], axis=0)))
+    network = runpy.run_path(f"{folder}/net.py")["Net"]().eval()
+    network.load_state_dict(load_file(f"{folder}/small.safetensors"))
+    torch.onnx.export(network, (torch.zeros(1, 3, 512, 512),), path, input_names=["image"], verbose=False)
 
 
 def graph(path):
-    import os
+    """The seconds of one pass at 512 x 512, on the same cores, with ONNX Runtime's other defaults."""
+    from deglare.overlap import thread_count
+    from deglare.weights.graphs import CPU, runtime
 
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+    options = runtime().SessionOptions()
+    options.intra_op_num_threads = thread_count(None)
+    session = runtime().InferenceSession(path, options, [CPU])
+    feed = {"image": np.random.default_rng(0).random((1, 3, 512, 512), np.float32)}
+    print(median_seconds(lambda: session.run(None, feed)))
 
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    feed = {session.get_inputs()[0].name: np.random.default_rng(0).random((1, 3, 512, 512), np.float32)}
-    report_best(lambda: session.run(None, feed))
+
+def agreement(graph, *paths):
+    """For each photo at 1280 x 960, the dB between an exported graph in OpenCV and the command."""
+    import cv2
+
+    Path("fitted").mkdir()
+    for number, path in enumerate(paths):
+        Image.fromarray(fitted(path, (1280, 960))).save(f"fitted/{number}.bmp")
+    subprocess.run([sys.executable, "-m", "deglare", "remove", "fitted", "-o", "removed"], check=True)
+    network, decibels = cv2.dnn.readNetFromONNX(graph), []
+    for path in Path("fitted").iterdir():
+        network.setInput(cv2.dnn.blobFromImage(np.array(Image.open(path)), 1 / 255), "image")
+        diffuse = np.rint(255 * np.moveaxis(network.forward("diffuse")[0], 0, 2))
+        decibels.append(psnr(diffuse, np.array(Image.open(Path("removed", path.name)))))
+    print(json.dumps(decibels))
 
 
 def shots(folder):
@@ -103,38 +116,26 @@ def shots(folder):
     mitsuba.Bitmap(sky).write(f"{folder}/sky.exr")
 
 
-def _encode(frames, path):
+def recode(source, path):
+    """With the encoder and the settings that the command uses for H.264."""
     import av
 
     from deglare.media.video.encoders import BY_CODEC
 
     h264 = BY_CODEC["h264"]
-    with av.open(path, "w") as container:
-        stream = container.add_stream(h264.name, 30, dict(h264.options), width=1280, height=720)
-        stream.codec_context.thread_type = "AUTO"
-        for frame in frames:
+    with av.open(source) as given, av.open(path, "w") as container:
+        old = given.streams.video[0]
+        stream = container.add_stream(h264.name, old.guessed_rate, dict(h264.options))
+        codec = stream.codec_context
+        codec.width, codec.height, codec.thread_type = (
+            old.codec_context.width,
+            old.codec_context.height,
+            "AUTO",
+        )
+        for frame in given.decode(old):
             frame.pict_type = 0
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
-
-
-def video(source, path, count):
-    """A slow pan over a picture, with new noise in each frame."""
-    import av
-
-    pixels, rng = np.array(Image.open(source).resize((1400, 900))), np.random.default_rng(0)
-    views = (pixels[number : number + 720, number : number + 1280] for number in range(int(count)))
-    noisy = (
-        (view + rng.integers(-3, 4, view.shape, np.int16)).clip(0, 255).astype(np.uint8) for view in views
-    )
-    _encode((av.VideoFrame.from_ndarray(view, "rgb24") for view in noisy), path)
-
-
-def recode(source, path):
-    import av
-
-    with av.open(source) as container:
-        _encode(container.decode(video=0), path)
 
 
 def upload(path, route, count):
@@ -156,7 +157,7 @@ def upload(path, route, count):
             assert statuses[200] and statuses.keys() <= {200, 503}, statuses  # noqa: PT018
 
         try:
-            report_best(burst)
+            print(median_seconds(burst))
         finally:
             server.terminate()
 
