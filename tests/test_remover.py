@@ -191,3 +191,10 @@ def test_a_pale_backdrop_is_kept_around_a_dark_glossy_product(remover):
 @pytest.mark.xfail(reason="the shipped detector is not sure enough of it", raises=AssertionError)
 def test_the_highlight_of_a_product_on_a_pale_backdrop_is_found(remover):
     assert remover(product_on_a_pale_page()[0]).mask[100, 110]
+
+
+def test_a_result_without_glare_is_the_callers_own_to_change(remover, tmp_path):
+    clean = ball(glare=False)
+    for image in (clean, save(tmp_path / "a.png", clean), save(tmp_path / "a.bmp", clean)):
+        remover(image).diffuse[:] = 0
+        np.testing.assert_array_equal(remover(image).diffuse, ball(glare=False))

@@ -33,10 +33,13 @@ def apply(
     model: Model, source: Source, looks: Sequence[Look], shape: tuple[int, ...], settings: Settings
 ) -> Result:
     pixels, encoding = source.pixels, source.encoding
-    diffuse, specular = pixels.copy(), np.zeros(pixels.shape, pixels.dtype)
+    windows = list(_busy_windows(source.size, looks))
+    diffuse = pixels if source.from_file and pixels.flags.carray and not windows else pixels.copy()
+    specular = np.zeros(pixels.shape, pixels.dtype)
     soft_mask, clipped, guessed = (np.zeros(source.size, dtype) for dtype in (np.uint8, bool, bool))
     for number, band in enumerate(by_bands(encoding.clipped, pixels, model.threads)):
-        clipped[number * BAND :][: len(band)] = band
+        if band.any():  # Zeros that are never written take no memory.
+            clipped[number * BAND :][: len(band)] = band
 
     def finish(window: Window) -> None:
         found = _found_in(model, source, looks, window)
@@ -59,7 +62,6 @@ def apply(
                 changed |= differs
             guessed[window] = changed & (clipped[window] | (fill > GUESSED_FROM))
 
-    windows = list(_busy_windows(source.size, looks))
     for _ in shared_out(finish, windows, model.threads if len(windows) > 2 else 1):
         pass
     return Result(

@@ -26,12 +26,16 @@ class Result:
     @cached_property
     def mask(self) -> NDArray[np.bool_]:
         """H x W. The highlights, without the fading rim that is corrected around each."""
-        return self.soft_mask > int(self.threshold * 255)
+        return self.soft_mask > self._mask_level
+
+    @property
+    def _mask_level(self) -> int:
+        return int(self.threshold * 255)
 
     @property
     def has_glare(self) -> bool:
         """Whether anything is in the mask or was removed, as forced glare is without being in it."""
-        return bool(self.mask.any() or self.specular.any())
+        return bool(self.soft_mask.max() > self._mask_level or self.specular.any())
 
     @cached_property
     def probability(self) -> NDArray[np.float32]:

@@ -25,10 +25,13 @@ class Source:
     encoding: Encoding
     orientation: int = 1
     threads: int = 1
+    from_file: bool = False
+    """So no caller holds the pixels, and a result without changes need not copy them."""
 
     @classmethod
     def of(cls, picture: Picture, threads: int = 1) -> Self:
-        return cls(np.atleast_3d(picture.pixels), Encoding.of(picture), orientation(picture.tags), threads)
+        pixels, from_file = np.atleast_3d(picture.pixels), picture.source is not None
+        return cls(pixels, Encoding.of(picture), orientation(picture.tags), threads, from_file)
 
     @property
     def size(self) -> tuple[int, int]:
