@@ -69,14 +69,15 @@ class Stopwatch:
     def advanced(self, done, loss, saved):
         if not np.isfinite(loss):
             sys.exit(f"the loss of step {done} is {loss}")
-        self.times.append(time.perf_counter())
+        if not saved:
+            self.times.append(time.perf_counter())
 
 
 def training(model, scratch, setup):
     """Steps of fine-tuning a second."""
     network, header = load_network(locate(model).weights)
     recipe, watch = replace(find_recipe("fine-tune", header), **setup.training), Stopwatch()
-    sources = Sources(scratch / "pairs")
+    sources, loop.LOG_EVERY = Sources(scratch / "pairs"), 1  # The listener hears only of logged steps.
     loop.train(
         recipe, scratch / model, sources, watch, parts={}, start=network, device=setup.device, export=False
     )

@@ -185,3 +185,4 @@ def test_make_gpu_rehearses_on_the_cpu(tmp_path):
     rows = [line for line in (tmp_path / "gpu.md").read_text().splitlines() if line.startswith("| `")]
     assert [row.split("`")[1] for row in rows] == list(SHIPPED)
     assert all(row.count(" dB") == 3 for row in rows)
+    assert all(float(row.split("|")[-2]) >= 0 for row in rows)
