@@ -79,6 +79,13 @@ def test_a_lossless_video_keeps_its_clean_samples(command, pix_fmt, size):
         assert not changed[:, :50].any()
 
 
+@pytest.mark.parametrize("threads", [1, 64])
+def test_a_video_takes_any_number_of_threads(command, threads):
+    save_video("a.mp4", "libx265")
+    assert command("remove", "a.mp4", "-o", "b.mp4", "--threads", threads).code == 0
+    assert quality("b.mp4") > quality("a.mp4") + 5
+
+
 def test_detect_writes_an_exact_mask_video_and_figures(command):
     save_video("a.mp4", audio="aac")
     call = command("detect", "a.mp4", "-o", "mask.mp4", "--json", "--overlays", "over")

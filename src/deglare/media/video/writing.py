@@ -136,7 +136,8 @@ class VideoWriter:
         codec.width, codec.height, codec.pix_fmt = like.width, like.height, encoder.pix_fmt
         assert source.time_base is not None
         codec.time_base, codec.thread_type = source.time_base, "AUTO"
-        codec.thread_count = self._threads or codec.thread_count
+        if self._threads:
+            codec.thread_count = min(self._threads, 16)  # x265 refuses more.
         if source.sample_aspect_ratio:
             codec.sample_aspect_ratio = source.sample_aspect_ratio
         if (matrix := original.side_data.get("DISPLAYMATRIX")) is not None:
