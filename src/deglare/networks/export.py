@@ -132,7 +132,7 @@ def _as_inputs(graph: onnx.GraphProto, tensors: Tensors) -> list[str]:
     """
     by_value = {(each.shape, each.astype(np.float32).tobytes()): key for key, each in tensors.items()}
     keys = []
-    for tensor in list(graph.initializer):
+    for tensor in [each for each in graph.initializer if each.data_type == TensorProto.FLOAT]:
         if key := by_value.get((tuple(tensor.dims), tensor.raw_data)):
             graph.node.insert(0, helper.make_node("Cast", [key], [tensor.name], to=TensorProto.FLOAT))
             if key not in keys:
