@@ -31,6 +31,8 @@ class Prediction(NamedTuple):
     """A guided network's result in a form that can be enlarged."""
     coarse: Correction | None = None
     """The same from the coarse scale alone, for a loss of its own."""
+    embedding: Tensor | None = None
+    """`Detector.EMBEDDING` channels at a sixteenth of the size: what a teacher sees, or a student's guess."""
 
 
 def extent_from(image: Tensor, diffuse: Tensor) -> Tensor:
@@ -79,16 +81,20 @@ class Network(nn.Module):
 class Detector(Network):
     """Says where glare is, and removes nothing."""
 
-    STRIDE = 4
+    STRIDE, EMBEDDING_STRIDE, EMBEDDING = 4, 16, 96
     sides: ClassVar[tuple[int, ...]] = (448,)
     """Pixels. The longer side of each view whose log odds are averaged. Every second view is mirrored."""
     input_spec = InputSpec(channels=3, size_multiple=32, tile=448, context=64)
 
     def logits(self, image: Tensor, features: Tensor | None = None) -> Tensor:
         """N x 1 x H/4 x W/4 log odds of glare."""
+        return self.read(image, features)[0]
+
+    def read(self, image: Tensor, features: Tensor | None = None) -> tuple[Tensor, Tensor | None]:
+        """The `logits`, and the embedding if there is one."""
         raise NotImplementedError
 
     def forward(self, image: Tensor, features: Tensor | None = None) -> Prediction:
-        logits = self.logits(image, features)
+        logits, embedding = self.read(image, features)
         full = resized(logits, *image.shape[2:])
-        return Prediction(image, image * 0, full, full, full.sigmoid(), guide_logit=logits)
+        return Prediction(image, image * 0, full, full, full.sigmoid(), guide_logit=logits, embedding=embedding)

@@ -36,9 +36,10 @@ class DinoDetector(Detector):
         tokens: Tensor = self.backbone(image)
         return tokens
 
-    def logits(self, image: Tensor, features: Tensor | None = None) -> Tensor:
+    def read(self, image: Tensor, features: Tensor | None = None) -> tuple[Tensor, Tensor]:
         detail = self.detail(image * 4 - 2)
         tokens = self.features(image) if features is None else features
-        meaning = resized(self.narrow(self.reader(tokens)), *detail.shape[2:])
+        embedding = self.reader[:3](tokens)
+        meaning = resized(self.narrow(self.reader[3:](embedding)), *detail.shape[2:])
         logits: Tensor = self.head(torch.cat([meaning, self.mixer(meaning + detail)], 1)).float() - 1
-        return logits
+        return logits, embedding[:, : self.EMBEDDING]

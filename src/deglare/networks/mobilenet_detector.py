@@ -125,12 +125,14 @@ class Encoder(nn.Module):
 
 
 class MobileNetDetector(Detector):
+    """With `embeds`, it also guesses its teacher's embedding in training, to learn what things are."""
+
     architecture = "mobilenet-detector"
     sides = (448, 320)
 
-    def __init__(self, widths: tuple[int, ...] = (16, 32, 64, 96)) -> None:
+    def __init__(self, widths: tuple[int, ...] = (16, 32, 64, 96), embeds: bool = False) -> None:
         super().__init__()
-        self.config = {"widths": list(widths)}
+        self.config = {"widths": list(widths), "embeds": embeds}
         self.encoder = Encoder()
         self.laterals = nn.ModuleList(
             nn.Sequential(_convolution(inputs, width), nn.BatchNorm2d(width))
@@ -141,6 +143,7 @@ class MobileNetDetector(Detector):
             for width, finer in zip(widths, (widths[0], *widths), strict=False)
         )
         self.head = nn.Conv2d(widths[0], 1, 1)
+        self.embedding_head = nn.Conv2d(112 + 160, self.EMBEDDING, 1) if embeds else None
 
     def load_pretrained(self) -> None:
         from huggingface_hub import hf_hub_download
@@ -152,11 +155,12 @@ class MobileNetDetector(Detector):
             raise ModelError(f"{ENCODER}: cannot be fetched ({str(error).splitlines()[0]})") from error
         self.encoder.load_state_dict({name: published[name] for name in self.encoder.state_dict()})
 
-    def logits(self, image: Tensor, features: Tensor | None = None) -> Tensor:
-        maps = None
-        for skip, lateral, decode in reversed(
-            list(zip(self.encoder(image), self.laterals, self.decoder, strict=True))
-        ):
+    def read(self, image: Tensor, features: Tensor | None = None) -> tuple[Tensor, Tensor | None]:
+        skips, maps = self.encoder(image), None
+        for skip, lateral, decode in reversed(list(zip(skips, self.laterals, self.decoder, strict=True))):
             maps = decode(lateral(skip) if maps is None else lateral(skip) + resized(maps, *skip.shape[2:]))
         logits: Tensor = self.head(maps).float() - 1
-        return logits
+        if not (self.embedding_head and self.training):
+            return logits, None
+        deep = torch.cat([skips[2], resized(skips[3], *skips[2].shape[2:])], 1)
+        return logits, 0.2 * self.embedding_head(deep).float()

@@ -72,7 +72,7 @@ def open_batches(
         if teacher_run:
             taught = load_network(teacher_run / RUN_WEIGHTS)[0].to(device)
             teacher = Teacher(taught, FeatureCache(teacher_run, taught, device))
-        return DetectorBatches(corpus, recipe, device, process, cache, teacher)
+        return DetectorBatches(corpus, recipe, network, device, process, cache, teacher)
     if sources.pairs:
         raise OptionError(
             "--pairs are mixed into synthesized pairs: give photos as --data, to a recipe such as fast"

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import cv2
@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from deglare.data.corpus import Corpus
+from deglare.data.photo_files import SHORTEST_SIDE
 from deglare.networks.base import Detector, Network
+from deglare.networks.devices import has_bfloat16
+from deglare.training.augmentation import augmented
 from deglare.training.detector_examples import (
+    Cells,
     Example,
-    as_gray,
     photo_example,
     real_examples,
     synthetic_examples,
@@ -24,9 +27,11 @@ from deglare.training.feature_cache import FeatureCache
 from deglare.training.monitor import Report
 from deglare.training.recipe import Recipe
 
-SHARES = {"glare": 30, "other spots": 16, "glare-free": 16, "unlabelled": 18, "data set": 16, "synthetic": 12}
-MOST_SCENES = 2048
-GRAY_EVERY, GRAY_EMPHASIS = 8, 3
+SHARES = {"glare": 28, "other spots": 12, "glare-free": 16, "unlabelled": 22, "data set": 14, "synthetic": 18}
+MOST_SCENES, MOST_CACHED_SCENES = 6144, 3072
+GRAY_EVERY, GRAY_EMPHASIS = 8, 2
+MOST_EMPHASIS = 3
+"""On a mined picture. More would stress the wrong labels."""
 FALSE_ALARMS = 0.01
 
 
@@ -36,6 +41,8 @@ class MapBatch:
     maps: Tensor
     """N x 2 x H/4 x W/4: the weight for glare, and the weight against it."""
     features: Tensor | None = None
+    embedding: Tensor | None = None
+    """A teacher's, and then a channel that says where it is known."""
 
     def with_channels(self, channels: int) -> Self:
         return self
@@ -54,6 +61,7 @@ class DetectorBatches:
         self,
         corpus: Corpus,
         recipe: Recipe,
+        network: Network,
         device: torch.device,
         process: int,
         cache: FeatureCache | None,
@@ -61,16 +69,14 @@ class DetectorBatches:
     ) -> None:
         self._recipe, self._device, self._process, self._cache = recipe, device, process, cache
         self.steps = recipe.length
-        scenes = min(MOST_SCENES, recipe.length * recipe.batch_size)
+        scenes = min(MOST_CACHED_SCENES if cache else MOST_SCENES, recipe.length * recipe.batch_size)
         self._examples = [*real_examples(corpus, unlabelled=bool(teacher))]
         self._examples += synthetic_examples(corpus, scenes, recipe.seed, device)
         if cache:
             photos = [each for each in self._examples if each.group not in ("data set", "synthetic")]
             self._examples += [each.in_gray() for each in photos[::GRAY_EVERY]]
-        for number, example in enumerate(self._examples):
-            if teacher and example.group in ("glare", "other spots", "unlabelled"):
-                probability = self._probability(teacher.network, example, teacher.cache)
-                self._examples[number] = example.taught(probability)
+        if teacher:
+            self._teach(teacher)
         # Within a group, a small source counts for more than its size.
         sizes = Counter((example.group, example.source) for example in self._examples)
         totals = Counter[str]()
@@ -81,6 +87,8 @@ class DetectorBatches:
         )
         # Without colour, a bright scratch looks most like glare.
         chances *= [GRAY_EMPHASIS if e.group == "glare-free" and e.is_gray else 1 for e in self._examples]
+        if recipe.mines:
+            chances *= self._difficulties(network)
         self._chances = chances / chances.sum()
         self._held_out = [photo_example(photo) for photo in corpus.photos if photo.is_held_out]
         # Not of the labels, so that more can be added to a run where it is unsure.
@@ -94,71 +102,74 @@ class DetectorBatches:
         chosen = rng.choice(len(self._examples), self._recipe.batch_size, p=self._chances)
         crop = self._cut if self._cache else self._augmented
         crops = [crop(self._examples[number], rng) for number in chosen]
-        image, maps, *features = (torch.stack(parts).to(self._device) for parts in zip(*crops, strict=True))
-        return MapBatch(image / 255, maps, *features)
+        image, maps, last = (torch.stack(parts).to(self._device) for parts in zip(*crops, strict=True))
+        return MapBatch(image / 255, maps, *((last, None) if self._cache else (None, last)))
+
+    def _augmented(self, example: Example, rng: np.random.Generator) -> tuple[Tensor, ...]:
+        return tuple(map(_planes, augmented(example, self._recipe.crop_size, rng)))
+
+    def _teach(self, teacher: Teacher) -> None:
+        moments = []
+        for number, example in enumerate(self._examples):
+            if example.group != "synthetic":
+                probability, embedding = self._read(teacher.network, example, teacher.cache)
+                assert embedding is not None
+                moments.append([embedding.mean((0, 1)), np.square(embedding).mean((0, 1))])
+                is_dense = example.group in ("glare-free", "data set")
+                taught = example if is_dense else example.taught(probability)
+                self._examples[number] = replace(taught, embedding=embedding.astype(np.float16))
+        if moments:
+            mean, square = np.mean(moments, 0)
+            for known in (each.embedding for each in self._examples if each.embedding is not None):
+                known[:] = (known - mean) / np.sqrt(square - mean**2 + 1e-6)
+
+    def _difficulties(self, network: Network) -> NDArray[np.float64]:
+        """Each picture's weighted error, against the mean of its group."""
+        errors = np.zeros(len(self._examples))
+        network.eval()
+        for number, example in enumerate(self._examples):
+            glare, other = np.moveaxis(example.maps, 2, 0)
+            weight = glare + other
+            probability = self._read(network, example, None)[0]
+            errors[number] = (weight * (probability - glare / (weight + 1e-9)) ** 2).sum() + 1e-6
+        network.train()
+        groups = np.array([example.group for example in self._examples])
+        for group in set(groups):
+            relative = errors[groups == group] / errors[groups == group].mean()
+            emphasis = np.minimum(0.3 + 0.7 * relative, MOST_EMPHASIS)
+            errors[groups == group] = emphasis / emphasis.mean()
+        return errors
 
     def _cut(self, example: Example, rng: np.random.Generator) -> tuple[Tensor, ...]:
         assert self._cache
-        layers = (_planes(example.view), _planes(example.maps), self._cache.of(example.view)[0])
-        token = len(example.view) // layers[2].shape[1]
-        side = min(self._recipe.crop_size, 256) // token
-        top, left = (int(rng.integers(length - side + 1)) for length in layers[2].shape[1:])
-        return tuple(
-            layer[:, top * step : (top + side) * step, left * step : (left + side) * step]
-            for layer, step in zip(layers, (token, token // Detector.STRIDE, 1), strict=True)
-        )
+        view, token = example.view(), Detector.EMBEDDING_STRIDE
+        side = min(self._recipe.crop_size, SHORTEST_SIDE) // token
+        corner = [int(rng.integers(length // token - side + 1)) for length in view.shape[:2]]
 
-    def _augmented(self, example: Example, rng: np.random.Generator) -> tuple[Tensor, ...]:
-        size, stride = self._recipe.crop_size, Detector.STRIDE
-        zoom = np.exp(rng.uniform(-0.4, 0.3) + rng.uniform(-0.08, 0.08, 2)) * [rng.choice([-1, 1]), 1]
-        angle = rng.normal(0, 0.06) + rng.choice(4, p=[0.56, 0.18, 0.08, 0.18]) * np.pi / 2
-        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) / zoom
-        sides = np.array(example.view.shape[1::-1])
-        centre = sides / 2 + rng.uniform(-0.55, 0.55, 2) * np.abs(sides - size / np.abs(zoom))
-        border = cv2.BORDER_CONSTANT if rng.random() < 0.3 else cv2.BORDER_REFLECT
+        def window(step: int) -> tuple[slice, ...]:
+            return tuple(slice(start * step, (start + side) * step) for start in corner)
 
-        def warped(layer: NDArray[Any], step: int) -> NDArray[Any]:
-            shift = centre / step - 0.5 - turn @ np.full(2, size / step / 2 - 0.5)
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            return cv2.warpAffine(layer, np.c_[turn, shift], (size // step,) * 2, None, flags, border)
-
-        exposure = rng.uniform(*((0.35, 0.9), (0.9, 1.1), (1.1, 1.45))[rng.choice(3, p=[0.15, 0.65, 0.2])])
-        tone = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.22))
-        curves = (255 * tone * exposure * rng.uniform(0.95, 1.05, 3)).clip(0, 255).astype(np.uint8)
-        pixels = np.asarray(cv2.LUT(warped(example.view, 1), curves[:, None]), np.uint8)
-        if rng.random() < 0.15 or example.is_gray:
-            # A single band, as from a drone's camera, or an ordinary gray picture.
-            pixels = pixels[..., [rng.integers(3)] * 3] if rng.random() < 0.4 else as_gray(pixels)
-        if rng.random() < 0.4:
-            # Warping blurs, whereas a shrunk camera file is crisp.
-            amount = rng.uniform(0.3, 1.2)
-            soft = cv2.GaussianBlur(pixels, (3, 3), 0)
-            pixels = np.asarray(cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0), np.uint8)
-        maps = warped(example.maps, stride)
-        if rng.random() < 0.15:
-            # Cut out on black, as most pairs are. That alone must not suggest glare.
-            hills = cv2.resize(
-                rng.normal(size=(5, 5)).astype(np.float32), (size, size), interpolation=cv2.INTER_CUBIC
-            )
-            inside = hills > np.median(hills)
-            pixels, maps = pixels * inside[..., None], maps * inside[::stride, ::stride, None]
-        return _planes(pixels), _planes(maps)
+        pixels, maps = view[window(token)], example.maps[window(token // Detector.STRIDE)]
+        return _planes(pixels), _planes(maps), self._cache.of(example, *window(1))[0]
 
     @torch.no_grad()
-    def _probability(
+    def _read(
         self, network: Network, example: Example, cache: FeatureCache | None
-    ) -> NDArray[np.float32]:
+    ) -> tuple[Cells, Cells | None]:
+        """The network's probability, and its embedding with the channels last."""
         assert isinstance(network, Detector)
-        image = _planes(example.view)[None].to(self._device) / 255
-        logits = network.logits(image, cache.of(example.view) if cache else None)
-        return logits[0, 0].sigmoid().cpu().numpy()
+        image = _planes(example.view())[None].to(self._device) / 255
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=has_bfloat16(self._device)):
+            logits, embedding = network.read(image, cache.of(example) if cache else None)
+        cells = None if embedding is None else embedding[0].movedim(0, 2).float().cpu().numpy()
+        return logits[0, 0].sigmoid().cpu().numpy(), cells
 
     def report(self, network: Network) -> Report:
         """How well it tells the held-out glare spots from the other bright spots."""
         scores: tuple[list[float], list[float]] = [], []
         for example in self._held_out:
             if example.group != "glare-free":
-                probability = self._probability(network, example, self._cache)
+                probability = self._read(network, example, self._cache)[0]
                 for found, weights in zip(scores, np.moveaxis(example.maps, 2, 0), strict=True):
                     count, patches = cv2.connectedComponents((weights > 0).view(np.uint8))
                     found += [float(probability[patches == patch].max()) for patch in range(1, count)]

@@ -1,5 +1,6 @@
 """What a detector learns from: whole pictures, each with a target and a loss weight for every 4 x 4 cell."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -15,8 +16,8 @@ from deglare.data.photo_files import SHORTEST_SIDE, detector_view
 from deglare.data.synthesis.synthesizer import Synthesizer
 from deglare.networks.base import Detector
 
-MAX_PHOTOS, MAX_SAMPLES = 20_000, 1000
-"""In all, and of each data set. A picture takes 0.35 MB."""
+MAX_PHOTOS, MAX_SAMPLES = 30_000, 1000
+"""In all, and of each data set. A picture takes 0.2 MB."""
 CLASS_WEIGHT = 6
 """The most that one picture's glare, or the rest of it, or a teacher's map of it, can weigh."""
 DENSE_WEIGHT = 2.5
@@ -27,14 +28,19 @@ Cells = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Example:
-    view: NDArray[np.uint8]
-    """H x W x 3."""
+    jpeg: bytes
+    """The view, in a seventh of the memory."""
+    digest: str
+    """Of the view."""
+    is_gray: bool
     maps: Cells
     """H/4 x W/4 x 2: the weight for glare, and the weight against it."""
     group: str
     """What kind of evidence it is."""
     source: str
     """Its folder or data set."""
+    embedding: NDArray[np.float16] | None = None
+    """H/16 x W/16 x C: a teacher's."""
 
     @classmethod
     def of(cls, view: NDArray[np.uint8], regions: Regions, group: str, source: str) -> Self:
@@ -42,20 +48,27 @@ class Example:
         # A guide may spill a little, since the restorer finds the exact mask.
         other *= ~dilated(glare > 0, 2) * (0.04 + _salience(view))
         against = _balanced(other) * (1 if group in ("glare", "other spots") else DENSE_WEIGHT)
-        return cls(view, np.dstack([_balanced(np.minimum(2 * glare, 1)), against]), group, source)
+        return cls(*_stored(view), np.dstack([_balanced(np.minimum(2 * glare, 1)), against]), group, source)
 
-    @property
-    def is_gray(self) -> bool:
-        return bool(np.ptp(self.view[::16, ::16], axis=2).max() < 4)
+    def view(self) -> NDArray[np.uint8]:
+        """H x W x 3."""
+        return np.asarray(cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)
 
     def in_gray(self) -> Self:
-        return replace(self, view=as_gray(self.view))
+        return type(self)(*_stored(as_gray(self.view())), self.maps, self.group, self.source)
 
     def taught(self, probability: Cells) -> Self:
         """With a teacher's opinion added, wherever the labels are silent."""
-        weight = (0.08 + _salience(self.view) + probability) * (self.maps.sum(2) == 0)
+        weight = (0.08 + _salience(self.view()) + probability) * (self.maps.sum(2) == 0)
         weight *= 2 * CLASS_WEIGHT / max(weight.sum(), 100)
         return replace(self, maps=self.maps + weight[..., None] * np.dstack([probability, 1 - probability]))
+
+
+def _stored(view: NDArray[np.uint8]) -> tuple[bytes, str, bool]:
+    options = cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
+    jpeg = cv2.imencode(".jpg", view, options)[1]
+    digest = hashlib.sha256(view[::3].tobytes() + str(view.shape).encode()).hexdigest()[:24]
+    return jpeg.tobytes(), digest, bool(np.ptp(view[::16, ::16], axis=2).max() < 4)
 
 
 def as_gray(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -1,17 +1,16 @@
 """A frozen backbone's features on disk, so that it reads each picture once."""
 
-import hashlib
 import io
 from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from deglare.files import atomic_path
 from deglare.networks.base import Network
 from deglare.networks.devices import has_bfloat16
+from deglare.training.detector_examples import Example
 
 LEVELS = 12
 """Steps of int8 to one standard deviation of a layer-normalised feature."""
@@ -21,12 +20,11 @@ class FeatureCache:
     def __init__(self, run: Path, network: Network, device: torch.device) -> None:
         self._folder, self._network, self._device = run / "cache", network, device
 
-    def of(self, view: NDArray[np.uint8]) -> Tensor:
-        """1 x C x h x w features of an H x W x 3 picture."""
-        digest = hashlib.sha256(view[::3].tobytes() + str(view.shape).encode()).hexdigest()
-        path = self._folder / f"{digest[:24]}.npy"
+    def of(self, example: Example, rows: slice = np.s_[:], columns: slice = np.s_[:]) -> Tensor:
+        """1 x C x h x w, of all its tokens or of a window."""
+        path = self._folder / f"{example.digest}.npy"
         if not path.exists():
-            image = torch.tensor(view, device=self._device).permute(2, 0, 1)[None] / 255
+            image = torch.tensor(example.view(), device=self._device).permute(2, 0, 1)[None] / 255
             # int8 is coarser than bfloat16 anyway, which is up to three times as fast.
             with torch.autocast(self._device.type, torch.bfloat16, enabled=has_bfloat16(self._device)):
                 features = self._network.features(image)
@@ -37,4 +35,4 @@ class FeatureCache:
             )
             with atomic_path(path) as partial:
                 partial.write_bytes(content.getbuffer())
-        return torch.from_numpy(np.load(path)).to(self._device).movedim(2, 0)[None] / LEVELS
+        return torch.from_numpy(np.load(path)[rows, columns]).to(self._device).movedim(2, 0)[None] / LEVELS

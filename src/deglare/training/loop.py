@@ -72,7 +72,9 @@ def train(
     elif not (folder / CHECKPOINT).exists():
         network.load_pretrained()
     for role in parts.keys() - {"teacher"}:
-        network.get_submodule(role).load_state_dict(load_network(parts[role] / RUN_WEIGHTS)[0].state_dict())
+        part, trained = network.get_submodule(role), load_network(parts[role] / RUN_WEIGHTS)[0].state_dict()
+        # A head that only served the earlier stage's loss stays behind.
+        part.load_state_dict({name: trained[name] for name in part.state_dict()})
     if recipe.guides and isinstance(network, GuidedNet):
         network.detector.requires_grad_(False)
     spec = network.input_spec

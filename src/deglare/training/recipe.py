@@ -45,6 +45,8 @@ class Recipe:
     """How many batches are synthesized at once. A network leans towards a small pool's pictures."""
     frozen_norm_from: float = 1
     """The share of the run after which batch norm is frozen, to train as it will be used."""
+    mines: bool = False
+    """Whether a detector sees more often the pictures that it gets wrong at the start."""
     stages: dict[str, str] = field(default_factory=dict)
     """The recipes that run first, by the part of the network that each gives ("" for all) or `teacher`."""
     seed: int = 0

@@ -30,15 +30,16 @@ TEACHER = Recipe(
 DETECTOR = Recipe(
     name="detector",
     architecture="mobilenet-detector",
-    objective=DetectionObjective(),
+    objective=DetectionObjective(embedding_weight=2),
     optimizer=MuonAndAdam(),
     learning_rate=1e-3,
-    length=7168,
+    length=8192,
     batch_size=16,
     crop_size=256,
     synthesizes=True,
     frozen_norm_from=0.8,
     stages={"teacher": "teacher"},
+    config={"embeds": True},
 )
 CAUTIOUS_DETECTOR = replace(
     DETECTOR,
