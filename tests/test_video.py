@@ -67,11 +67,30 @@ def test_a_title_that_is_not_utf_8_is_kept(command, name):
     assert title in Path("out", name).read_bytes()
 
 
+def test_a_palette_keeps_its_transparency(command):
+    palette = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 4, 1)
+    indices = np.tile(np.arange(0, 256, 4, dtype=np.uint8), (48, 1))
+    with av.open("a.mov", "w") as container:
+        video = container.add_stream("png", 25, width=64, height=48, pix_fmt="pal8")
+        container.mux(
+            [*video.encode(av.VideoFrame.from_ndarray((indices, palette), "pal8")), *video.encode()]
+        )
+    assert command("remove", "a.mov", "-o", "b.mov").code == 0
+    assert (frames_of("b.mov")[0].to_ndarray(format="rgba")[..., 3] == indices).all()
+
+
 @pytest.mark.parametrize(
-    ("pix_fmt", "size"), [("yuv420p", (120, 240)), ("gray", (97, 241)), ("gray16le", (96, 240))]
+    ("codec", "options", "pix_fmt", "size"),
+    [
+        ("ffv1", {}, "yuv420p", (120, 240)),
+        ("ffv1", {}, "gray", (97, 241)),
+        ("ffv1", {}, "gray16le", (96, 240)),
+        ("libx264", {"qp": "0"}, "yuv420p", (120, 240)),
+        ("libx265", {"x265-params": "lossless=1:log-level=none"}, "yuv420p", (120, 240)),
+    ],
 )
-def test_a_lossless_video_keeps_its_clean_samples(command, pix_fmt, size):
-    save_video("a.mkv", "ffv1", pix_fmt, size=size)
+def test_a_lossless_video_keeps_its_clean_samples(command, codec, options, pix_fmt, size):
+    save_video("a.mkv", codec, pix_fmt, size=size, options=options)
     assert command("remove", "a.mkv", "-o", "b.mkv").code == 0
     for before, after in zip(frames_of("a.mkv"), frames_of("b.mkv"), strict=True):
         changed = (before.to_ndarray() != after.to_ndarray())[: size[0]]

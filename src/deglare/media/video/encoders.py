@@ -28,6 +28,9 @@ BY_CODEC = {
 }
 """Any other lossy codec becomes H.264."""
 FFV1, PNG, EXACT_H264 = Encoder("ffv1"), Encoder("png"), Encoder("libx264", {"qp": "0", "preset": "veryfast"})
+EXACT_HEVC = Encoder("libx265", {"x265-params": "lossless=1:log-level=none", "preset": "veryfast"})
+UNLIMITED_LEVEL = 255
+"""HEVC's level 8.5, with which x265 marks a lossless stream."""
 EXACT_JPEG_2000 = Encoder("jpeg2000", {"pred": "dwt53"})
 NATIVE_TO_MOV = ("png", "qtrle", "v210", "r210", "rawvideo")
 RAW_IN_MOV = ("uyvy422", "rgb24", "argb")
@@ -65,7 +68,12 @@ def layer_encoder(frame: av.VideoFrame, container: OutputContainer) -> Encoder:
 def _candidates(source: av.VideoStream, frame: av.VideoFrame, in_mov: bool) -> Iterator[Encoder]:
     """From the best down. After the source's own kind each is lossless, and the last holds anything."""
     codec, own, split = source.codec_context.codec, frame.format.name, planar(frame.format)
-    if codec.name == "mpeg4" and source.time_base and source.time_base.denominator > 65535:
+    if codec.name == "h264" and "4:4:4" in (source.codec_context.profile or ""):
+        # Lossless H.264 needs such a profile, and no other sign of it reaches a reader.
+        yield replace(EXACT_H264, pix_fmt=own)
+    elif codec.name == "hevc" and source.codec_context.level == UNLIMITED_LEVEL:
+        yield replace(EXACT_HEVC, pix_fmt=own)
+    elif codec.name == "mpeg4" and source.time_base and source.time_base.denominator > 65535:
         yield replace(BY_CODEC["h264"], pix_fmt=own)
     elif codec.name in BY_CODEC or not codec.lossless:
         # ProRes 4444 is decoded to 12 bits, and encoded from 10.

@@ -46,9 +46,14 @@ class Video:
                     if stamp is None:
                         stamp = 0 if last is None else last + (frame.duration or 1)
                     frame.pts = last = stamp
-                    yield frame
+                    yield frame.reformat(format="rgba") if _has_clear_palette(frame) else frame
             if last is None:
                 raise ImageError("has no frames")
+
+
+def _has_clear_palette(frame: av.VideoFrame) -> bool:
+    """Its pixel format does not tell of this transparency."""
+    return bool(frame.format.has_palette and min(bytes(frame.planes[1])[3::4]) < 255)
 
 
 @contextmanager
