@@ -13,8 +13,10 @@ from deglare.data.layouts import DataSet, find_dataset, open_dataset
 from deglare.data.samples import Sample
 from deglare.media.encoding import with_channels
 
-VISIBLE, INVISIBLE = 0.035, 0.015
-"""Glare, as a share of white, that a detector must find, and that it must not."""
+VISIBLE, INVISIBLE = 0.025, 0.012
+"""Glare, as a share of white, that a detector must find on black, and that it must not."""
+WEBER = 0.12
+"""Of the picture's brightness, which adds to `VISIBLE`. A slight veil on a pale plate looks like lighting."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,9 @@ class Corpus:
         return cls((), [dataset, *sets]) if dataset else cls(open_photos(data), sets)
 
 
-def regions_from_glare(glare: NDArray[np.float32]) -> Regions:
-    return np.select([glare > VISIBLE, glare < INVISIBLE], [GLARE, NOT_GLARE], UNKNOWN).astype(np.uint8)
+def regions_from_glare(glare: NDArray[np.float32], brightness: NDArray[np.float32]) -> Regions:
+    is_visible = glare > VISIBLE + WEBER * brightness
+    return np.select([is_visible, glare < INVISIBLE], [GLARE, NOT_GLARE], UNKNOWN).astype(np.uint8)
 
 
 def load_labelled(sample: Sample) -> tuple[NDArray[np.uint8], Regions]:
@@ -45,4 +48,4 @@ def load_labelled(sample: Sample) -> tuple[NDArray[np.uint8], Regions]:
     pixels = np.rint(np.moveaxis(with_channels(layers.image, 3), 0, 2) * 255).astype(np.uint8, order="C")
     if layers.specular is None:
         return pixels, np.where(layers.mask, GLARE, NOT_GLARE).astype(np.uint8)
-    return pixels, regions_from_glare(layers.specular.mean(0))
+    return pixels, regions_from_glare(layers.specular.mean(0), layers.image.mean(0))

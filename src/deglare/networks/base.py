@@ -97,4 +97,6 @@ class Detector(Network):
     def forward(self, image: Tensor, features: Tensor | None = None) -> Prediction:
         logits, embedding = self.read(image, features)
         full = resized(logits, *image.shape[2:])
-        return Prediction(image, image * 0, full, full, full.sigmoid(), guide_logit=logits, embedding=embedding)
+        return Prediction(
+            image, image * 0, full, full, full.sigmoid(), guide_logit=logits, embedding=embedding
+        )

@@ -74,7 +74,7 @@ class DetectorBatches:
         self._examples += synthetic_examples(corpus, scenes, recipe.seed, device)
         if cache:
             photos = [each for each in self._examples if each.group not in ("data set", "synthetic")]
-            self._examples += [each.in_gray() for each in photos[::GRAY_EVERY]]
+            self._examples += [each.in_gray() for each in photos if int(each.digest, 16) % GRAY_EVERY == 0]
         if teacher:
             self._teach(teacher)
         # Within a group, a small source counts for more than its size.

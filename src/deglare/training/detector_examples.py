@@ -65,7 +65,12 @@ class Example:
 
 
 def _stored(view: NDArray[np.uint8]) -> tuple[bytes, str, bool]:
-    options = cv2.IMWRITE_JPEG_QUALITY, 96, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
+    options = (
+        cv2.IMWRITE_JPEG_QUALITY,
+        96,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
+        cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
+    )
     jpeg = cv2.imencode(".jpg", view, options)[1]
     digest = hashlib.sha256(view[::3].tobytes() + str(view.shape).encode()).hexdigest()[:24]
     return jpeg.tobytes(), digest, bool(np.ptp(view[::16, ::16], axis=2).max() < 4)
@@ -121,8 +126,7 @@ def synthetic_examples(corpus: Corpus, count: int, seed: int, device: torch.devi
     for first in range(0, count, 128):
         pairs = synthesizer.draw(min(128, count - first), seed, first)
         glare, weights = pairs.specular.mean(1).cpu().numpy(), pairs.loss_weight[:, 0].cpu().numpy()
-        for pixels, strength, weight in zip(
-            pairs.packed[:, :3].movedim(1, 3).cpu(), glare, weights, strict=True
-        ):
-            regions = regions_from_glare(strength) * (weight > 0.9)
-            yield Example.of(pixels.contiguous().numpy(), regions, "synthetic", "")
+        regions = regions_from_glare(glare, pairs.image.mean(1).cpu().numpy()) * (weights > 0.9)
+        views = pairs.packed[:, :3].movedim(1, 3).contiguous().cpu().numpy()
+        for view, labels in zip(views, regions, strict=True):
+            yield Example.of(view, labels, "synthetic", "")
