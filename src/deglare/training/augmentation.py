@@ -1,5 +1,6 @@
 """A student's crops: each another framing, light and camera for one of its pictures."""
 
+import string
 from typing import Any
 
 import cv2
@@ -11,6 +12,7 @@ from deglare.training.detector_examples import Cells, Example, as_gray
 
 GRAY_SHARE = 0.3
 """Most gray training photos hold no glare. With fewer gray crops, gray alone would mean "not glare"."""
+LETTERS, CAPTION_WEIGHT = string.ascii_letters + string.digits * 3 + " :/.-", 3
 
 Picture = NDArray[np.uint8]
 
@@ -32,6 +34,8 @@ def augmented(example: Example, size: int, rng: np.random.Generator) -> tuple[Pi
 
     stride, token = Detector.STRIDE, Detector.EMBEDDING_STRIDE
     pixels, maps = _photographed(warped(view, 1), example.is_gray, rng), warped(example.maps, stride)
+    if rng.random() < 0.15:
+        pixels, maps = _captioned(pixels, maps, rng)
     embedding = np.zeros((size // token, size // token, Detector.EMBEDDING + 1), np.float32)
     if (known := example.embedding) is not None:
         embedding = warped(np.dstack([known, np.ones(known.shape[:2], np.float32)]), token)
@@ -62,6 +66,23 @@ def _photographed(pixels: Picture, is_gray: bool, rng: np.random.Generator) -> P
         amount, soft = rng.uniform(0.3, 1.2), cv2.GaussianBlur(pixels, (3, 3), 0)
         pixels = np.asarray(cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0), np.uint8)
     return pixels
+
+
+def _captioned(pixels: Picture, maps: Cells, rng: np.random.Generator) -> tuple[Picture, Cells]:
+    """With pale lettering, such as a time stamp. On something glossy, it looks much like a row of glints."""
+    size = len(pixels)
+    ink = np.zeros((2 * size, 2 * size), np.uint8)
+    for _ in range(rng.integers(1, 4)):
+        text = "".join(rng.choice(list(LETTERS), rng.integers(2, 12)))
+        corner, scale = rng.integers([size * 3 // 2, 2 * size]).tolist(), rng.uniform(0.35, 1.3)
+        cv2.putText(ink, text, corner, int(rng.choice([0, 2, 3])), scale, 255, 1 + int(scale), cv2.LINE_AA)
+    cover = cv2.resize(ink, (size, size), interpolation=cv2.INTER_AREA)[..., None] / np.float32(255)
+    lettered = (pixels + cover * (rng.uniform(190, 255) - pixels.astype(np.float32))).astype(np.uint8)
+    cells = cv2.resize(cover, maps.shape[1::-1], interpolation=cv2.INTER_AREA) * (
+        maps[..., 0] <= maps[..., 1]
+    )
+    against = cells * (CAPTION_WEIGHT / max(cells.sum(), 5))
+    return lettered, maps + np.dstack([0 * against, against])
 
 
 def _hills(count: int, size: int, rng: np.random.Generator) -> Cells:
