@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from accelerate.state import AcceleratorState
 from pictures import save
 
 import deglare
@@ -39,3 +40,10 @@ def test_training_pairs_cannot_validate(sources):
 def test_other_pairs_can(data, held_out):
     sources = Sources(Path(data), validation=Path(held_out))
     assert 0 < validation(sources).psnr(ResNetGenerator(2, 1)) < 100
+
+
+def test_the_command_stops_before_it_trains(command, request):
+    request.addfinalizer(lambda: AcceleratorState._reset_state(reset_partial_state=True))
+    arguments = ["--data", "whole", "--validate", "whole", "--steps", 1, "--device", "cpu"]
+    assert command("train", "mspat-small", *arguments, "-o", "run").fails_with("holds training pairs")
+    assert not Path("run").exists()

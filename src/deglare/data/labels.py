@@ -1,19 +1,18 @@
 """Photos with partial labels. A map of regions says which pixels are glare, which are not, and no more."""
 
-import csv
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from deglare.data.photo_files import read_photo
+from deglare.data.spots import Spot, read_spots
 from deglare.errors import DataError
 from deglare.files import find_images
 
@@ -26,14 +25,6 @@ SPOT_REACH = 32
 
 Regions = NDArray[np.uint8]
 """H x W: `GLARE`, `NOT_GLARE` or `UNKNOWN`."""
-
-
-class Spot(NamedTuple):
-    x: int
-    y: int
-    height: int
-    """Above its surroundings, in 8-bit levels."""
-    is_glare: bool
 
 
 @dataclass(frozen=True)
@@ -115,17 +106,8 @@ def open_photos(folder: Path) -> list[Photo]:
     root = folder / "photos" if is_corpus(folder) else folder
     spots, listed = defaultdict[str, list[Spot]](list), set[str]()
     for table in sorted(labels.glob("[!.]*.csv")):
-        with table.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
-            rows = csv.DictReader(lines)
-            try:
-                for row in rows:
-                    x, y, height = (int(row[column]) for column in ("x", "y", "height"))
-                    spots[row["photo"]].append(Spot(x, y, height, {"0": False, "1": True}[row["glare"]]))
-            except (KeyError, TypeError, ValueError, csv.Error) as error:
-                raise DataError(
-                    f"{table}: line {rows.line_num} is not UTF-8 with commas between photo, x, y, height "
-                    "and glare (0 or 1), under a header of those names"
-                ) from error
+        for photo, found_spots in read_spots(table, "photo").items():
+            spots[photo] += found_spots
     for listing in labels.glob("no-glare*.txt"):
         listed |= {
             line.strip().rstrip("/") for line in listing.read_text("utf-8-sig", "replace").splitlines()

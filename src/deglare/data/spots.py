@@ -3,9 +3,17 @@
 import csv
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
-from deglare.data.labels import Spot
 from deglare.errors import DataError
+
+
+class Spot(NamedTuple):
+    x: int
+    y: int
+    height: int
+    """Above its surroundings, in 8-bit levels."""
+    is_glare: bool
 
 
 def read_spots(table: Path, key: str) -> dict[str, list[Spot]]:

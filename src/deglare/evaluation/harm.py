@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter
 
-from deglare.data.labels import Spot
+from deglare.data.spots import Spot
 from deglare.errors import DataError
 from deglare.evaluation.metrics import Confusion
 from deglare.media.picture import Planes

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from deglare.data.labels import Spot
 from deglare.data.layouts import DataSet, Split, open_dataset, open_pictures
-from deglare.data.spots import read_spots
+from deglare.data.spots import Spot, read_spots
 from deglare.errors import DataError
 from deglare.files import is_hidden, walk_images
 

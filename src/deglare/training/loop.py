@@ -86,7 +86,9 @@ def train(
     place = accelerator.device, accelerator.process_index, accelerator.num_processes
     batches = open_batches(recipe, sources, network, folder, parts.get("teacher"), *place)
     validation = (
-        Validation(sources.validation, accelerator.device, spec.guided) if sources.validation else None
+        Validation(sources.validation, accelerator.device, spec.guided, sources)
+        if sources.validation
+        else None
     )
 
     for module in (network, critic):

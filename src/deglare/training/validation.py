@@ -25,11 +25,9 @@ def _overlaps(samples: Sequence[Sample], training: Sources) -> bool:
 
 
 class Validation:
-    def __init__(
-        self, folder: Path, device: torch.device, shrink: bool, training: Sources | None = None
-    ) -> None:
+    def __init__(self, folder: Path, device: torch.device, shrink: bool, training: Sources) -> None:
         samples = open_dataset(folder, "val").samples
-        if training and _overlaps(samples, training):
+        if _overlaps(samples, training):
             raise DataError(
                 f"{folder}: holds training pairs, which cannot validate; "
                 "split it into train/ and val/, or give --validate other pairs"

@@ -48,7 +48,7 @@ SHIPPED = {
         ),
         ShippedModel(
             name="attention-gan",
-            summary="Xu et al.'s attention GAN, at reduced size. Only for grayscale metal parts.",
+            summary="Xu et al.'s attention GAN, reduced and modified. Only for grayscale metal parts.",
             recipe="attention-gan-final",
             terms="MIT. It saw only rendered parts.",
         ),
