@@ -7,10 +7,13 @@ from torch import Tensor, sym_max, sym_min
 
 from deglare.networks.base import Detector, Network, Prediction, named, resized
 from deglare.networks.dino_detector import DinoDetector
+from deglare.networks.ensemble_detector import EnsembleDetector
 from deglare.networks.mobilenet_detector import MobileNetDetector
 from deglare.networks.restorer import Restorer
 
-DETECTORS = {detector.architecture: detector for detector in (MobileNetDetector, DinoDetector)}
+DETECTORS = {
+    detector.architecture: detector for detector in (MobileNetDetector, DinoDetector, EnsembleDetector)
+}
 
 
 class GuidedNet(Network):

@@ -83,7 +83,7 @@ FAST = replace(
     architecture="guided-net",
     objective=replace(RESTORER_OBJECTIVE, harm_weight=1),
     learning_rate=4e-4,
-    length=512,
+    length=1024,
     reuse=4,
     frozen_norm_from=0,
     stages={"detector": "cautious-detector", "restorer": "restorer"},
@@ -93,10 +93,8 @@ FAST = replace(
 BEST = replace(
     FAST,
     name="best",
-    reuse=8,
-    pool=64,
-    stages={"detector": "teacher", "restorer": "restorer"},
-    config={"detector": "dino-detector", "threshold": 0.6},
+    stages={"detector.dino": "teacher", "detector.mobilenet": "cautious-detector", "restorer": "restorer"},
+    config={"detector": "ensemble-detector", "threshold": 0.6},
 )
 
 MSPAT = Recipe(
