@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from deglare.networks.base import Network, Prediction, resized
+from deglare.networks.base import Network, Prediction
 from deglare.networks.upsampler import Correction, Upsampler
 from deglare.weights.header import InputSpec
 
@@ -97,7 +97,9 @@ class Restorer(Network):
         shrunk = (functional.avg_pool2d(image, COARSE), functional.max_pool2d(guide, COARSE))
         small, small_guide = (functional.pad(maps, padding, mode="replicate") for maps in shrunk)
         coarse = self._restore(small, small_guide, None)[0].pack().narrow(2, 0, rows).narrow(3, 0, columns)
-        prior = alone = self.upsampler(image, Correction.unpack(resized(coarse, height, width)))
+        # ONNX Runtime enlarges by a factor faster than to a size.
+        enlarged = functional.interpolate(coarse, scale_factor=float(COARSE), mode="bilinear")
+        prior = alone = self.upsampler(image, Correction.unpack(enlarged))
         if self.training:
             # Only at the fine scale do crops hold glare as wide as the coarse scale meets in use.
             prior = prior.gated((torch.arange(len(image), device=image.device) % 3 > 0).view(-1, 1, 1, 1))
