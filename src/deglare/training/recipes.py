@@ -82,8 +82,8 @@ FAST = replace(
     name="fast",
     architecture="guided-net",
     objective=replace(RESTORER_OBJECTIVE, harm_weight=1),
-    learning_rate=4e-4,
-    length=1024,
+    learning_rate=8e-4,
+    length=3584,
     reuse=4,
     frozen_norm_from=0,
     stages={"detector": "cautious-detector", "restorer": "restorer"},
@@ -93,6 +93,8 @@ FAST = replace(
 BEST = replace(
     FAST,
     name="best",
+    length=1536,
+    reuse=6,
     stages={"detector.dino": "teacher", "detector.mobilenet": "cautious-detector", "restorer": "restorer"},
     config={"detector": "ensemble-detector", "threshold": 0.6},
 )
