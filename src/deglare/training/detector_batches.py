@@ -106,7 +106,8 @@ class DetectorBatches:
         return MapBatch(image / 255, maps, *((last, None) if self._cache else (None, last)))
 
     def _augmented(self, example: Example, rng: np.random.Generator) -> tuple[Tensor, ...]:
-        return tuple(map(_planes, augmented(example, self._recipe.crop_size, rng)))
+        pixels, maps, embedding = augmented(example, self._recipe.crop_size, rng)
+        return _planes(pixels), _planes(maps), _planes(embedding)
 
     def _teach(self, teacher: Teacher) -> None:
         moments = []
