@@ -42,8 +42,9 @@ def with_guides(pairs: Pairs, detected: Tensor | None, generator: torch.Generato
     weights = pairs.packed[:, -2:] * (0.05 + 0.95 * near_guide(guide, LOWEST_THRESHOLD))
     if detected is not None:
         # Where a photo was only presumed clean, the detector may have found real glare.
+        # The mask keeps its weight, or it would spread over all that the guide covers.
         is_presumed = (pairs.loss_weight < (1 + PRESUMED_CLEAN) / 2) & (glare < 0.02)
-        weights = weights * (1 - is_presumed * ramp(detected, 0.3, 0.6))
+        weights[:, 1:] *= 1 - 0.85 * is_presumed * ramp(detected, 0.3, 0.6)
     return Pairs(torch.cat([pairs.packed[:, :-2], weights.round().byte()], 1), guide.half())
 
 

@@ -81,9 +81,9 @@ FAST = replace(
     RESTORER,
     name="fast",
     architecture="guided-net",
-    objective=replace(RESTORER_OBJECTIVE, harm_weight=1),
+    objective=replace(RESTORER_OBJECTIVE, harm_weight=1, floor_weight=0.7),
     learning_rate=8e-4,
-    length=3584,
+    length=1024,
     reuse=4,
     frozen_norm_from=0,
     stages={"detector": "cautious-detector", "restorer": "restorer"},
@@ -93,8 +93,6 @@ FAST = replace(
 BEST = replace(
     FAST,
     name="best",
-    length=1536,
-    reuse=6,
     stages={"detector.dino": "teacher", "detector.mobilenet": "cautious-detector", "restorer": "restorer"},
     config={"detector": "ensemble-detector", "threshold": 0.6},
 )
