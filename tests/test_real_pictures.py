@@ -52,6 +52,5 @@ def test_documents_in_uneven_light_are_left_alone(remover):
     assert max(changed_percent(remover(path)) for path in inputs("clean-documents")) <= 0.1
 
 
-@pytest.mark.xfail(reason="the shipped weights darken 1% of one of them", raises=AssertionError)
 def test_bar_codes_in_uneven_light_are_left_alone(remover):
     assert max(changed_percent(remover(path)) for path in SHARED.glob("data/hard/barcode-*.png")) <= 0.1

@@ -10,7 +10,7 @@ from deglare.data.corpus import Corpus
 from deglare.data.labels import open_photos
 from deglare.data.layouts import open_dataset
 from deglare.data.synthesis.camera import photograph
-from deglare.data.synthesis.photos import PRESUMED_CLEAN, SIDE, PhotoBank
+from deglare.data.synthesis.photos import SIDE, PhotoBank
 from deglare.data.synthesis.sampler import Sampler
 from deglare.data.synthesis.scenes.table import SCENES
 from deglare.data.synthesis.synthesizer import Synthesizer
@@ -81,7 +81,7 @@ def test_a_photos_own_glare_is_untrusted_unless_it_is_filed_as_matte(tmp_path):
     save(tmp_path / "any/a.png", ball(SIDE, SIDE)), save(tmp_path / "matte/a.png", ball(SIDE, SIDE))
     unscreened, matte = PhotoBank.load(open_photos(tmp_path), CPU).pixels[:, 3]
     assert unscreened[SIDE // 2, SIDE // 2] < 30
-    assert (unscreened[10, 10], matte.min()) == (int(255 * PRESUMED_CLEAN), 255)
+    assert unscreened[10, 10] == matte.min() == 255
 
 
 def test_photos_may_be_16_bit_but_not_broken(tmp_path):

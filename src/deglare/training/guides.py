@@ -6,17 +6,14 @@ from torch.nn import functional
 
 from deglare.data.pairs import Pairs
 from deglare.data.synthesis.filters import blur, grow
-from deglare.data.synthesis.photos import PRESUMED_CLEAN
 from deglare.data.synthesis.sampler import Sampler
 from deglare.networks.base import resized
-from deglare.networks.gates import near_guide, ramp
+from deglare.networks.gates import near_guide
 
 STRIDE = 4
 FORCED_SHARE = 0.2
 LOWEST_THRESHOLD = 0.3
 """A restorer learns wherever a detector with this threshold would let it act."""
-MOST_DOUBT = 2.5
-"""Log odds."""
 
 
 def with_guides(pairs: Pairs, detected: Tensor | None, generator: torch.Generator) -> Pairs:
@@ -31,20 +28,12 @@ def with_guides(pairs: Pairs, detected: Tensor | None, generator: torch.Generato
     probability = resized(_imitated(rng, cells, pairs.image), size, size) if detected is None else detected
     # A detector makes fewer mistakes on its training pictures than in use.
     probability = torch.maximum(probability, resized(_wide_mistakes(rng, cells, pairs.image), size, size))
-    if detected is not None:
-        # It is also surer of them. Without this doubt, a restorer would leave most real veils.
-        probability = torch.sigmoid(probability.logit(1e-4) - rng.uniform(0, MOST_DOUBT))
 
     brushed = blur((cells > rng.uniform(0.05, 0.13)).float(), rng.log_uniform(0.4, 2.5))
     is_forced = rng.chance(FORCED_SHARE)
     force = (resized(brushed, size, size) > rng.uniform(0.08, 0.3)) * is_forced
     guide = torch.cat([torch.maximum(probability * (1 - is_forced * rng.chance(0.5)), force), force], 1)
     weights = pairs.packed[:, -2:] * (0.05 + 0.95 * near_guide(guide, LOWEST_THRESHOLD))
-    if detected is not None:
-        # Where a photo was only presumed clean, the detector may have found real glare.
-        # The mask keeps its weight, or it would spread over all that the guide covers.
-        is_presumed = (pairs.loss_weight < (1 + PRESUMED_CLEAN) / 2) & (glare < 0.02)
-        weights[:, 1:] *= 1 - 0.85 * is_presumed * ramp(detected, 0.3, 0.6)
     return Pairs(torch.cat([pairs.packed[:, :-2], weights.round().byte()], 1), guide.half())
 
 

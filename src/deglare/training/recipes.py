@@ -81,9 +81,9 @@ FAST = replace(
     RESTORER,
     name="fast",
     architecture="guided-net",
-    objective=replace(RESTORER_OBJECTIVE, harm_weight=1, floor_weight=0.7),
-    learning_rate=8e-4,
-    length=1024,
+    objective=replace(RESTORER_OBJECTIVE, harm_weight=1),
+    learning_rate=4e-4,
+    length=512,
     reuse=4,
     frozen_norm_from=0,
     stages={"detector": "cautious-detector", "restorer": "restorer"},
@@ -93,8 +93,10 @@ FAST = replace(
 BEST = replace(
     FAST,
     name="best",
+    reuse=8,
+    pool=64,
     stages={"detector.dino": "teacher", "detector.mobilenet": "cautious-detector", "restorer": "restorer"},
-    config={"detector": "ensemble-detector", "threshold": 0.6},
+    config={"detector": "ensemble-detector", "threshold": 0.85},
 )
 
 MSPAT = Recipe(

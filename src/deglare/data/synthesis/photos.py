@@ -16,8 +16,6 @@ from deglare.data.synthesis.sampler import Sampler
 
 SIDE = 320
 MAX_PHOTOS = 5000  # 2 GB
-PRESUMED_CLEAN = 0.92
-"""The loss weight where a photo that may hold glare shows no bright spot."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ def _loss_weight(photo: Tensor) -> Tensor:
     glare. At no weight, it would never learn to keep white rims and straps, so wider ones count for more.
     """
     whiteness = functional.max_pool2d(photo.amin(0)[None, None].float() / 255, 4)
-    loss_weight = torch.full_like(whiteness, PRESUMED_CLEAN)
+    loss_weight = torch.ones_like(whiteness)
     for width, weight in ((7, 0.4), (3, 0.08)):
         surroundings = grow(-grow(-whiteness, width), width)
         loss_weight[(whiteness - surroundings > 0.14) & (whiteness > 0.35)] = weight

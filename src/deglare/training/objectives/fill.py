@@ -24,8 +24,6 @@ class FillObjective(Objective[Pairs]):
     colour_weight: float = 0
     ceiling_weight: float = 0
     """On a result that is brighter than `diffuse` in a labelled highlight, whose truth is unknown."""
-    floor_weight: float = 0
-    """On a result that is darker than its surroundings, where the truth is unknown."""
     erasure_weight: float = 0
     """On flattening the surface's detail where it still shows. By error alone, a fill would replace print."""
     coarse_weight: float = 0
@@ -71,11 +69,6 @@ class FillObjective(Objective[Pairs]):
             losses["spared"] = 2 * self.ceiling_weight * (lost / (spared.sum((1, 2, 3)) + 30)).mean()
             logit = prediction.extent_logit
             losses["extent"] += self.detection_weight * (functional.softplus(-logit) * labelled).mean()
-        if self.floor_weight:
-            cells = functional.avg_pool2d(pairs.image, 4)
-            opened = resized(grow(-grow(-cells, 9), 9), *error.shape[2:])
-            shortfall = (torch.minimum(opened, pairs.diffuse) - prediction.diffuse).relu()
-            losses["floor"] = self.floor_weight * (shortfall * (1 - loss_weight)).mean()
         if self.erasure_weight and prediction.correction and prediction.coarse:
             erased = prediction.correction.slope.relu() + 0.5 * prediction.coarse.slope.relu()
             losses["erasure"] = (
