@@ -34,7 +34,7 @@ def test_a_single_band_is_as_safe_as_colour(remover):
     assert np.mean([changed_percent(remover(band)) for band in bands]) <= 0.2
 
 
-@pytest.mark.parametrize(("name", "floor"), [("everyday", 4), ("lab", 1), ("print", 2)])
+@pytest.mark.parametrize(("name", "floor"), [("everyday", 5), ("lab", 2), ("print", 3)])
 def test_glare_goes(remover, name, floor):
     gains = []
     for path in inputs(name):
@@ -54,3 +54,11 @@ def test_documents_in_uneven_light_are_left_alone(remover):
 
 def test_bar_codes_in_uneven_light_are_left_alone(remover):
     assert max(changed_percent(remover(path)) for path in SHARED.glob("data/hard/barcode-*.png")) <= 0.1
+
+
+def test_a_core_wider_than_a_tile_is_filled_in_colour(remover):
+    path = REAL / "spots/input/full-card.jpg"
+    filled = remover(path).diffuse[read_picture(path).pixels.min(2) == 255]
+    filled = filled[filled[:, 1] < 220]
+    assert len(filled) > 10**5
+    assert (filled[:, 0] > filled[:, 1]).all()

@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 
 from deglare.inference.looks import Look
-from deglare.inference.model import PROBABILITY, SUPPORT, Model, glare_for
+from deglare.inference.model import PROBABILITY, SUPPORT, VIEW, Model, glare_for, is_gray
 from deglare.inference.result import Result
 from deglare.inference.source import BAND, Source, by_bands
 from deglare.inference.tiling import Window, bounds, box_of, overlap, relative, scaled, tiles
@@ -41,8 +41,11 @@ def apply(
         if band.any():  # Zeros that are never written take no memory.
             clipped[number * BAND :][: len(band)] = band
 
+    # Of the whole view, since a tile inside a burnt-out patch is gray in any picture.
+    gray = all(is_gray(look.correction[VIEW]) for look in looks)
+
     def finish(window: Window) -> None:
-        found = _found_in(model, source, looks, window)
+        found = _found_in(model, source, looks, window, gray)
         if found is None:
             return
         glare, probability, fill = found[:-2], found[-2], found[-1]
@@ -92,7 +95,9 @@ def _box_around(flags: Pixels, seen: Window, window: Window) -> Window | None:
     return overlap(part, scaled(found, down, across, (seen[0].start, seen[1].start), ceil(max(down, across))))
 
 
-def _found_in(model: Model, source: Source, looks: Sequence[Look], window: Window) -> Planes | None:
+def _found_in(
+    model: Model, source: Source, looks: Sequence[Look], window: Window, gray: bool
+) -> Planes | None:
     """The glare, its probability and the share of fill: the most that any look finds, if any finds some."""
     found = None
     for look in looks:
@@ -112,7 +117,7 @@ def _found_in(model: Model, source: Source, looks: Sequence[Look], window: Windo
             if found is None:
                 found = np.zeros((len(image) + 2, *source.pixels[window].shape[:2]), np.float32)
             so_far = found[:, *relative(part, window)]
-            np.maximum(so_far, np.concatenate([glare_for(image, given - diffuse), *maps]), out=so_far)
+            np.maximum(so_far, np.concatenate([glare_for(image, given - diffuse, gray), *maps]), out=so_far)
     return found
 
 

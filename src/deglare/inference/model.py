@@ -82,7 +82,7 @@ class Model:
         diffuse, *found = self._own(picture, *maps, image=given)
         if len(given) == 1 and not is_gray(image):
             return [colour_glare(image, given - diffuse), *found]
-        return [glare_for(image, given - diffuse), *found]
+        return [glare_for(image, given - diffuse, is_gray(image)), *found]
 
 
 def _nothing(view: Planes) -> tuple[Planes, Planes]:
@@ -93,6 +93,6 @@ def is_gray(image: Planes) -> bool:
     return all(np.array_equal(image[0], plane) for plane in image[1:])
 
 
-def glare_for(image: Planes, glare: Planes) -> Planes:
+def glare_for(image: Planes, glare: Planes, gray: bool) -> Planes:
     """In the image's channels. Gray stays gray, even saved as RGB."""
-    return with_channels(with_channels(glare, 1), len(image)) if is_gray(image) else glare
+    return with_channels(with_channels(glare, 1), len(image)) if gray else glare
