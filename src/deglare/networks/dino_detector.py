@@ -1,4 +1,4 @@
-"""The teacher: a small head on frozen DINOv2."""
+"""The teacher, and the detector of `best`: a small head on frozen DINOv2."""
 
 import torch
 from torch import Tensor, nn

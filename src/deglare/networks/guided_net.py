@@ -7,13 +7,10 @@ from torch import Tensor, sym_max, sym_min
 
 from deglare.networks.base import Detector, Network, Prediction, named, resized
 from deglare.networks.dino_detector import DinoDetector
-from deglare.networks.ensemble_detector import EnsembleDetector
 from deglare.networks.mobilenet_detector import MobileNetDetector
 from deglare.networks.restorer import Restorer
 
-DETECTORS = {
-    detector.architecture: detector for detector in (MobileNetDetector, DinoDetector, EnsembleDetector)
-}
+DETECTORS = {detector.architecture: detector for detector in (MobileNetDetector, DinoDetector)}
 
 
 class GuidedNet(Network):

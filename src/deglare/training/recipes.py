@@ -68,7 +68,7 @@ RESTORER = Recipe(
     objective=RESTORER_OBJECTIVE,
     optimizer=MuonAndAdam(),
     learning_rate=1.5e-3,
-    length=14336,
+    length=10240,
     batch_size=8,
     crop_size=192,
     synthesizes=True,
@@ -95,8 +95,8 @@ BEST = replace(
     name="best",
     reuse=8,
     pool=64,
-    stages={"detector.dino": "teacher", "detector.mobilenet": "cautious-detector", "restorer": "restorer"},
-    config={"detector": "ensemble-detector", "threshold": 0.85},
+    stages={"detector": "teacher", "restorer": "restorer"},
+    config={"detector": "dino-detector", "threshold": 0.6},
 )
 
 MSPAT = Recipe(
